@@ -1,0 +1,1 @@
+"""`load`, and the objects that it returns."""

@@ -1,0 +1,1 @@
+"""Schedules, their simulation, the planner and its verdicts."""

@@ -1,0 +1,1 @@
+"""What a plugin declares, the hooks, the registry, units and scenarios."""

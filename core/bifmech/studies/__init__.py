@@ -1,0 +1,1 @@
+"""Sweeps, cohorts, sensitivity and fitting."""

@@ -1,0 +1,65 @@
+"""Array types, the logit transform, and checks on the numbers that callers pass."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from bifmech.errors import InputError
+
+Array: TypeAlias = NDArray[Any]
+Numbers: TypeAlias = Any  # a float, or an array that broadcasts with its neighbours
+Point: TypeAlias = tuple[float, float]
+
+MAX_POINTS = 50_000_000
+
+
+def logit(share: Numbers) -> Numbers:
+    """Log-odds; a pure share gives an infinity."""
+    with np.errstate(divide="ignore"):
+        return np.log(np.divide(share, 1.0 - share))
+
+
+def sigmoid(log_odds: Numbers) -> Numbers:
+    with np.errstate(over="ignore"):
+        return 1.0 / (1.0 + np.exp(-log_odds))
+
+
+def rows(*values: Numbers) -> Array:
+    """Broadcast the values together and stack them along a new first axis."""
+    stacked = np.empty((len(values), *np.broadcast(*values).shape))
+    for index, value in enumerate(values):
+        stacked[index] = value
+    return stacked
+
+
+def numbers(value: ArrayLike, field: str) -> Array:
+    try:
+        return np.asarray(value, dtype=float)
+    except (TypeError, ValueError):
+        raise InputError(f"must hold only numbers, in rows of equal length; got {value!r:.80}", field) from None
+
+
+def temperatures(value: ArrayLike, field: str, *, zero: bool = False) -> Array:
+    """Finite temperatures above zero, or from zero."""
+    array = numbers(value, field)
+    allowed = (array >= 0 if zero else array > 0) & (array < np.inf)
+    if not allowed.all():
+        bound = "zero or more" if zero else "above zero (for zero, see the Nash equilibria)"
+        raise InputError(f"a temperature must be finite and {bound}; got {array[~allowed].flat[0]:g}", field)
+    return array
+
+
+def shares(value: ArrayLike, field: str) -> Array:
+    """One state (x, y), or n of them."""
+    array = numbers(value, field)
+    if array.ndim not in (1, 2) or array.shape[-1] != 2:
+        raise InputError(f"must be (x, y) or have shape (n, 2); got shape {array.shape}", field)
+    if array.size and not (array.min() >= 0 and array.max() <= 1):
+        raise InputError("shares must lie between 0 and 1", field)
+    return array
+
+
+def check_size(count: float, what: str, limit: int = MAX_POINTS) -> None:
+    if count > limit:
+        raise InputError(f"{count:,.0f} {what} is over the limit of {limit:,}; ask for fewer")

@@ -1,0 +1,177 @@
+"""Every quantal response equilibrium (QRE), complete by construction.
+
+With payoffs divided by temperatures, a QRE is a fixed point of `u -> a y - b (1 - y)`, where `y` is the sigmoid of
+`c x - d (1 - x)` and `x` that of `u`. The map's slope, the loop gain, has one peak. So where the map rises it is
+convex and then concave, and Newton's method from either end closes in on the outermost fixed point without passing
+it, or else leaves its side of the peak, which shows that there is none on that side. Two outer fixed points bracket
+the saddle. Where the map falls there is one fixed point, bracketed by the map's range.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from bifmech.theory.arrays import Array
+from bifmech.theory.lanes import WIDTH, Lanes, Rows, both_shares, compiled, least, most, on_lanes, repeat, where
+
+_ROUNDING = 4e-16
+_ITERATIONS = 2000  # enough to bisect the widest bracket down to rounding
+_COLDEST = 1e-100  # of the payoffs; colder changes no digit, and would overflow the loop gain
+_COUNT, _LOGITS, _SHARES = 4, 5, 11  # rows of the work array, after the four scaled payoffs
+
+
+@dataclass(frozen=True, slots=True)
+class Equilibrium:
+    """The shares of each population's first action, and whether nearby states return to them."""
+
+    x: float
+    y: float
+    stable: bool
+
+
+@dataclass(frozen=True)
+class EquilibriumGrid:
+    """Arrays of shape (..., 3), ordered by x and padded with NaN (False)."""
+
+    x: Array
+    y: Array
+    stable: Array
+
+
+class _Response(NamedTuple):
+    residual: Lanes
+    gain: Lanes
+    bend: Lanes  # positive below the gain's peak
+    solved: Lanes
+    v: Lanes
+    x: Lanes
+    y: Lanes
+
+
+class _Map(NamedTuple):
+    a: Lanes
+    b: Lanes
+    c: Lanes
+    d: Lanes
+
+    def at(self, u: Lanes) -> _Response:
+        a, b, c, d = self
+        x, not_x = both_shares(u)
+        v = c * x - d * not_x
+        y, not_y = both_shares(v)
+        dv_du, du_dv = (c + d) * x * not_x, (a + b) * y * not_y
+        residual = a * y - b * not_y - u
+        noise = abs(u) + abs(a) * y + abs(b) * not_y + abs(du_dv) * (abs(c) * x + abs(d) * not_x)
+        bend = not_x - x + (not_y - y) * dv_du
+        return _Response(residual, dv_du * du_dv, bend, abs(residual) <= _ROUNDING * noise, v, x, y)
+
+    def outer(self, start: Lanes, side: float, wanted: Lanes) -> tuple[Lanes, Lanes]:
+        """The fixed point below (side 1) or above (side -1) the peak, and whether it exists."""
+
+        def step(u: Lanes, found: Lanes) -> tuple[Lanes, ...]:
+            here = self.at(u)
+            on_side = (here.gain < 1.0) & (side * here.bend > 0.0)
+            change = here.residual / (1.0 - here.gain)
+            found = here.solved | (on_side & (side * change <= _ROUNDING * abs(u)))
+            going = on_side & ~found
+            return going, where(going, u + change, u), found
+
+        u, found = repeat(step, wanted, (start, wanted ^ wanted), _ITERATIONS)
+        return u, found
+
+    def inner(self, low: Lanes, high: Lanes, rising: Lanes, wanted: Lanes) -> Lanes:
+        """The fixed point inside a bracket, by Newton's method with bisection as its guard."""
+
+        def guess(u: Lanes) -> tuple[Lanes, ...]:
+            # A steep fixed point repels the map, so it attracts the inverse.
+            v = ((u + self.b) / (self.a - u)).call("log")
+            back = ((v + self.d) / (self.c - v)).call("log")
+            return wanted, where((back > low) & (back < high), back, u)
+
+        def step(u: Lanes, low: Lanes, high: Lanes, last: Lanes) -> tuple[Lanes, ...]:
+            here = self.at(u)
+            above = (here.residual > 0.0) ^ rising
+            low, high = where(above, u, low), where(above, high, u)
+            change = here.residual / (1.0 - here.gain)
+            trusted = (low <= u + change) & (u + change <= high) & (abs(change) < 0.7 * last)
+            change = where(trusted, change, 0.5 * (low + high) - u)
+            going = ~(here.solved & ((here.gain > 1.0) | ~rising)) & (abs(change) > _ROUNDING * abs(u))
+            return going, where(going, u + change, u), low, high, where(trusted, abs(change), high - low)
+
+        inset = 0.25 * least(high - low, 4.0)
+        (start,) = repeat(guess, wanted, (most(least(low.like(0.0), high - inset), low + inset),), 1)
+        return repeat(step, wanted, (start, low, high, 2.0 * (high - low)), _ITERATIONS)[0]
+
+
+@on_lanes
+def _solve_lanes(work: Rows) -> None:
+    response = a, b, c, d = _Map(work[0], work[1], work[2], work[3])
+    floor, ceiling = least(a, -b), most(a, -b)
+    rising = (a + b) * (c + d) > 0.0
+    low, has_low = response.outer(floor, 1.0, rising)
+    high, has_high = response.outer(ceiling, -1.0, rising)
+    pair = has_low & has_high
+    # Two roots that only rounding separates are one: a pitchfork, or a root on the peak itself.
+    centre = 0.5 * (low + high)
+    merged = pair & (high - low < 1e-4) & (response.at(centre).gain < 1.0 + 1e-11)
+    three = pair & ~merged
+    bracketed = three | ~(has_low | has_high)
+    inner = response.inner(where(three, low, floor), where(three, high, ceiling), three, bracketed)
+    first = where(merged, centre, where(has_low, low, where(has_high, high, inner)))
+    work[_COUNT] = where(three, 3.0, 1.0)
+    for slot, (u, steep) in enumerate([(first, bracketed & ~three), (inner, three), (high, None)]):
+        point = response.at(u)
+        v, y = point.v, point.y
+        if steep is not None:
+            v, y = _column_from_row(response, u, point, steep)
+        work[_LOGITS + slot], work[_LOGITS + 3 + slot] = u, v
+        work[_SHARES + slot], work[_SHARES + 3 + slot] = point.x, y
+
+
+def _column_from_row(response: _Map, u: Lanes, point: _Response, wanted: Lanes) -> list[Lanes]:
+    """Where the column's reply magnifies the rounding of x, read y off the row's equation instead."""
+    a, b, c, d = response
+    y, not_y = (u + b) / (a + b), (a - u) / (a + b)
+    gain = abs((a + b) * (c + d)) * point.x * (1.0 - point.x) * y * not_y
+    return repeat(lambda *_: (wanted, (y / not_y).call("log"), y), wanted & (gain > 1e3), (point.v, point.y), 1)
+
+
+@compiled
+def _solve(gains: Array, tx: Array, ty: Array, first_row: int, values: Array, stable: Array) -> None:
+    work = np.empty((_SHARES + 6, WIDTH))
+    count = len(stable)
+    for block in range(0, count, WIDTH):
+        for lane in range(WIDTH):
+            point = min(block + lane, count - 1)
+            game = min(point, gains.shape[1] - 1)
+            for side in range(2):
+                temperature = ty[min(point, len(ty) - 1)] if side else tx[min(point, len(tx) - 1)]
+                a, b = gains[2 * side, game], gains[2 * side + 1, game]
+                temperature = max(temperature, _COLDEST * max(abs(a), abs(b)))
+                work[2 * side, lane], work[2 * side + 1, lane] = a / temperature, b / temperature
+        _solve_lanes(work)
+        for lane in range(min(WIDTH, count - block)):
+            for slot in range(3):
+                exists = slot < work[_COUNT, lane]
+                values[0, block + lane, slot] = work[first_row + slot, lane] if exists else np.nan
+                values[1, block + lane, slot] = work[first_row + 3 + slot, lane] if exists else np.nan
+                stable[block + lane, slot] = exists and slot != 1
+
+
+def _run(gains: Array, tx: Array, ty: Array, first_row: int) -> tuple[Array, Array]:
+    sizes = (gains.shape[1], len(tx), len(ty))
+    count = max(sizes) if min(sizes) else 0
+    values, stable = np.empty((2, count, 3)), np.empty((count, 3), dtype=np.bool_)
+    _solve(gains, tx, ty, first_row, values, stable)
+    return values, stable
+
+
+def qre_shares(gains: Array, tx: Array, ty: Array) -> tuple[Array, Array]:
+    """Shares (2, n, 3) and stability (n, 3) for diagonal forms (4, n) and temperatures (n,); any n may be 1."""
+    return _run(gains, tx, ty, _SHARES)
+
+
+def qre_logits(gains: Array, tx: Array, ty: Array) -> tuple[Array, Array]:
+    """As `qre_shares`, in logits, which lose nothing where a share rounds to 1."""
+    return _run(gains, tx, ty, _LOGITS)

@@ -1,0 +1,87 @@
+"""Payoff tables, their diagonal form, and the relabelling that the paper assumes."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from bifmech.theory.arrays import Array, Numbers, Point, logit, rows
+
+
+class Diagonal(NamedTuple):
+    """Definition 6: the row's first action beats its second by `a_x y - b_x (1 - y)`, and likewise the column's."""
+
+    a_x: Numbers
+    b_x: Numbers
+    a_y: Numbers
+    b_y: Numbers
+
+    @classmethod
+    def of(cls, row: Numbers, column: Numbers) -> Self:
+        """From two tables indexed [row action][column action], whose entries may be arrays."""
+        return cls(
+            row[0][0] - row[1][0], row[1][1] - row[0][1], column[0][0] - column[0][1], column[1][1] - column[1][0]
+        )
+
+    def row_gain(self, y: Numbers) -> Numbers:
+        return self.a_x * y - self.b_x * (1 - y)
+
+    def column_gain(self, x: Numbers) -> Numbers:
+        return self.a_y * x - self.b_y * (1 - x)
+
+    def swapped(self) -> "Diagonal":
+        """The same game with the populations exchanged."""
+        return Diagonal(self.a_y, self.b_y, self.a_x, self.b_x)
+
+    def packed(self) -> Array:
+        """The (4, n) array that the equilibrium solver takes."""
+        return rows(*self).reshape(4, -1)
+
+    def field(self, temperature: Numbers, speed: Numbers) -> Array:
+        """The integrator's six coefficients, along a new first axis."""
+        (tx, ty), (sx, sy) = temperature, speed
+        a_x, b_x, a_y, b_y = self
+        return rows(sx * (a_x + b_x), -sx * b_x, sx * tx, sy * (a_y + b_y), -sy * b_y, sy * ty)
+
+    def temperatures_at(self, x: Numbers, y: Numbers) -> tuple[Numbers, Numbers]:
+        """Eq. 5: the temperatures that make (x, y) a QRE. One that is not positive means that there are none."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return self.row_gain(y) / logit(x), self.column_gain(x) / logit(y)
+
+    def loop_gain(self, x: Numbers, y: Numbers, tx: Numbers, ty: Numbers) -> Numbers:
+        """Below 1 at a stable QRE, and 1 at a fold."""
+        return (self.a_x + self.b_x) / tx * x * (1 - x) * (self.a_y + self.b_y) / ty * y * (1 - y)
+
+
+def expected(table: Numbers, x: Numbers, y: Numbers) -> Numbers:
+    """The mean entry of a 2x2 table when the first actions have shares x and y."""
+    return x * (y * table[0][0] + (1 - y) * table[0][1]) + (1 - x) * (y * table[1][0] + (1 - y) * table[1][1])
+
+
+@dataclass(frozen=True)
+class Relabelling:
+    """Which populations' actions are exchanged. Applying it twice undoes it."""
+
+    row: bool
+    column: bool
+
+    def state(self, state: Point) -> Point:
+        return (1 - state[0] if self.row else state[0], 1 - state[1] if self.column else state[1])
+
+    def diagonal(self, gains: Diagonal) -> Diagonal:
+        a_x, b_x, a_y, b_y = gains
+        if self.row:
+            a_x, b_x, a_y, b_y = -a_x, -b_x, -b_y, -a_y
+        if self.column:
+            a_x, b_x, a_y, b_y = -b_x, -a_x, -a_y, -b_y
+        return Diagonal(a_x, b_x, a_y, b_y)
+
+
+def paper_labels(gains: Diagonal) -> Relabelling:
+    """The relabelling with `a_x >= |b_x|`; where that leaves a choice, the one with `a_y >= b_y`."""
+
+    def fit(labels: Relabelling) -> tuple[bool, bool]:
+        a_x, b_x, a_y, b_y = labels.diagonal(gains)
+        return a_x >= abs(b_x), a_y >= b_y
+
+    return max((Relabelling(row, column) for row in (False, True) for column in (False, True)), key=fit)

@@ -1,0 +1,48 @@
+"""Turns coefficients that vary in time into the polynomial pieces that the integrator takes, to a checked error."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.polynomial import chebyshev
+
+from bifmech.errors import InputError
+from bifmech.theory.arrays import Array
+from bifmech.theory.integrator import TERMS
+
+FIT_TOLERANCE = 1e-6  # on the highest term kept; the terms left out, which are the error, are far smaller
+_MAX_HALVINGS = 40
+_MAX_PIECES = 1_000_000
+_NODES = (1 + chebyshev.chebpts2(TERMS)) / 2  # they include both ends, so a brief spike after a dose is seen
+_TO_POWERS = np.linalg.inv(np.vander(_NODES, increasing=True))
+_HIGHEST_CHEBYSHEV = 2.0 ** (3 - 2 * TERMS)  # per unit of the highest power
+
+
+def fit_pieces(
+    field_at: Callable[[Array, Array], Array], durations: Array, tolerance: float = FIT_TOLERANCE
+) -> tuple[Array, Array, Array]:
+    """Halve each segment until a polynomial fits it. Returns the field, the durations, and which pieces end a segment.
+
+    `durations` is (segments, n). `field_at(segments, elapsed)` takes indices (k,) and the times (k, TERMS, n) since
+    those segments began, and returns the six coefficients there, (6, k, TERMS, n).
+    """
+    segment, begin = np.arange(len(durations)), np.zeros(len(durations))
+    fitted = []
+    for halvings in range(_MAX_HALVINGS + 1):
+        width = 0.5**halvings
+        elapsed = (begin[:, None] + width * _NODES)[..., None] * durations[segment, None]
+        field = _TO_POWERS @ field_at(segment, elapsed)
+        spans = width * durations[segment]
+        # An error in a coefficient acts only for as long as the population remembers it.
+        memory = spans / np.maximum(1.0, spans * field[2::3, :, 0])
+        highest = np.abs(field[:, :, -1]).reshape(2, 3, len(segment), -1).max(axis=1)
+        error = _HIGHEST_CHEBYSHEV * (highest * memory).max(axis=(0, 2))
+        good = (error <= tolerance) | (halvings == _MAX_HALVINGS)
+        fitted.append((segment[good], begin[good], field.transpose(1, 0, 2, 3)[good], spans[good]))
+        segment, begin = np.tile(segment[~good], 2), np.concatenate([begin[~good], begin[~good] + width / 2])
+        if not len(segment):
+            break
+        if len(segment) > _MAX_PIECES:
+            raise InputError(f"the conditions change too often to follow in {_MAX_PIECES:,} pieces; shorten the run")
+    segment, begin, field, spans = (np.concatenate(parts) for parts in zip(*fitted, strict=True))
+    order = np.lexsort((begin, segment))
+    return field[order], spans[order], np.diff(segment[order], append=-1) != 0

@@ -1,0 +1,1 @@
+"""The built-in domains. They use only the public names of bifmech, as any plugin does."""
