@@ -9,12 +9,56 @@ from typing import TYPE_CHECKING, Any
 from bifmech.version import __version__
 
 if TYPE_CHECKING:
+    from bifmech.api.study import Study as Study
+    from bifmech.api.study import load as load
+    from bifmech.control.outcome import Outcome as Outcome
+    from bifmech.control.planner import Plan as Plan
+    from bifmech.control.schedule import Step as Step
+    from bifmech.control.schedule import Strategy as Strategy
+    from bifmech.domain.declaration import Conditions as Conditions
+    from bifmech.domain.declaration import Domain as Domain
+    from bifmech.domain.declaration import Levels as Levels
+    from bifmech.domain.declaration import Lever as Lever
+    from bifmech.domain.declaration import Words as Words
+    from bifmech.domain.declaration import percent as percent
+    from bifmech.domain.hooks import hookimpl as hookimpl
+    from bifmech.domain.parameters import Pair as Pair
+    from bifmech.domain.parameters import Parameters as Parameters
+    from bifmech.domain.parameters import Payoffs as Payoffs
+    from bifmech.domain.parameters import parameter as parameter
+    from bifmech.domain.units import convert as convert
+    from bifmech.domain.units import is_in as is_in
     from bifmech.errors import InputError as InputError
+    from bifmech.files.games import read_game as read_game
+    from bifmech.report.parts import COLOURS as COLOURS
+    from bifmech.report.parts import Figure as Figure
+    from bifmech.report.parts import Section as Section
+    from bifmech.report.parts import Table as Table
+    from bifmech.studies.fitting import Fit as Fit
+    from bifmech.studies.fitting import fit as fit
+    from bifmech.studies.choices import Choices as Choices
+    from bifmech.report.charts import draw_branches as draw_branches
+    from bifmech.report.charts import draw_tipping_map as draw_tipping_map
+    from bifmech.theory.arrays import Numbers as Numbers
     from bifmech.theory.game import Game as Game
 
 _HOMES = {
-    "errors": ["InputError"],
-    "theory.game": ["Game"],
+    "api.study": ['Study', 'load'],
+    "control.outcome": ['Outcome'],
+    "control.planner": ['Plan'],
+    "control.schedule": ['Step', 'Strategy'],
+    "domain.declaration": ['Conditions', 'Domain', 'Levels', 'Lever', 'Words', 'percent'],
+    "domain.hooks": ['hookimpl'],
+    "domain.parameters": ['Pair', 'Parameters', 'Payoffs', 'parameter'],
+    "domain.units": ['convert', 'is_in'],
+    "errors": ['InputError'],
+    "files.games": ['read_game'],
+    "report.parts": ['COLOURS', 'Figure', 'Section', 'Table'],
+    "studies.fitting": ['Fit', 'fit'],
+    "studies.choices": ['Choices'],
+    "report.charts": ['draw_branches', 'draw_tipping_map'],
+    "theory.arrays": ['Numbers'],
+    "theory.game": ['Game'],
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
 __all__ = ["__version__", *_HOME_OF]

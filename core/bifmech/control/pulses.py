@@ -1,0 +1,109 @@
+"""The family of schedules that the planner searches: one pulse for each way that a control can move."""
+
+from itertools import combinations
+
+import numpy as np
+
+from bifmech.control.problem import Control, Problem
+from bifmech.control.timetable import Timetable
+from bifmech.theory.arrays import Array, Numbers
+
+LEVEL, START, LENGTH, LEAD = range(4)  # a pulse's genes; a delayed lever opens at full strength for LEAD
+
+
+def significant(values: Array, digits: int, size: Numbers = None) -> Array:
+    """Rounded to this many digits of `size`, which by default is each value's own."""
+    unit = 10.0 ** (np.floor(np.log10((np.abs(values) if size is None else size) + 1e-30)) + 1 - digits)
+    return np.asarray(np.rint(values / unit) * unit)
+
+
+def enactable(control: Control, push: Array) -> Array:
+    """Pushes that a person can enact: whole increments, three digits, or a bound itself."""
+    step = control.lever.increment
+    rounded = np.rint(push / step) * step if step else significant(push, 3)
+    return np.where((push <= control.down) | (push >= control.up), push, rounded).clip(control.down, control.up)
+
+
+class Pulses:
+    """Genes are (4 * pulses, n). Every schedule is rounded as it is built, so what is judged is what is shown.
+
+    A control that changes only at set times takes a part of its level in a period that its pulse partly covers, which
+    keeps the search continuous.
+    """
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.horizon = problem, problem.settings.horizon
+        self.moves = [(i, room) for i, control in enumerate(problem.controls) for room in (control.up, control.down) if room]
+        owners = [problem.controls[index] for index, _ in self.moves]
+        self.period = np.array([control.period for control in owners])[:, None]
+        self.delayed = np.array([control.lever.half_life is not None for control in owners])[:, None]
+        step = problem.settings.min_step
+        self.latest = step * np.floor(self.horizon / step + 1e-9) if step else self.horizon
+        # From rest, waiting gains nothing.
+        model = problem.model
+        self.at_rest = bool(np.allclose(model.start, model.at(model.unaided), rtol=0, atol=1e-3))
+
+    def supports(self) -> Array:
+        """Which pulses each island may use (pulses, islands): one, two, or all."""
+        count = len(self.moves)
+        chosen = {c for size in (1, 2, count) for c in combinations(range(count), size)}
+        return np.array([[move in c for c in sorted(chosen, key=lambda c: (len(c), c))] for move in range(count)])
+
+    def scatter(self, window: float, count: int, supports: Array, generator: np.random.Generator) -> Array:
+        """Genes (genes, islands, count) within a window of time; half are at full strength, and half start together."""
+        shape = (*supports.shape, count)
+        length = window * np.geomspace(0.02, 1, count) * np.where(generator.random(count) < 0.5, 1, generator.uniform(0.2, 1, shape))
+        start = np.minimum(length.max(axis=0), window - length) * generator.random(shape) * (generator.random(count) < 0.5)
+        level = np.where(generator.random(count) < 0.6, 1, generator.uniform(0.1, 1, shape) ** 2)
+        lead = 0.3 * length * generator.random(shape) * (generator.random(shape) < 0.5)
+        return self.repair(np.stack([level, start, length, lead], axis=1).reshape(-1, *shape[1:]), supports)
+
+    def repair(self, genes: Array, supports: Array, generator: np.random.Generator | None = None) -> Array:
+        """Bring genes (genes, islands, n) within bounds. With a generator, also simplify a few at random."""
+        level, start, length, lead = genes.reshape(len(self.moves), 4, *genes.shape[1:]).transpose(1, 0, 2, 3)
+        if generator is not None:
+            dice = generator.random(level.shape)
+            level = np.where(dice < 0.05, 1, level)
+            start = np.where(dice > 0.96, 0, start)
+            if self.period.any():
+                period, whole = self.period[:, :, None] + 1e-300, (dice * 100 % 1 < 0.15) & (self.period[:, :, None] > 0)
+                start, length, lead = (np.where(whole, np.rint(t / period) * period, t) for t in (start, length, lead))
+        latest = self.latest
+        length = length.clip(0, latest) * supports[:, :, None] * (level > 0)
+        if self.at_rest:
+            wait, period = np.where(length > 0, start, start.max(axis=0)).min(axis=0), self.period.max()
+            start = start - (np.floor(wait.clip(0) / period) * period if period else wait)
+        start = start.clip(0, latest) * supports[:, :, None]
+        length = np.minimum(length, latest - start)
+        lead = lead.clip(0, length) * self.delayed[:, :, None]
+        return np.stack([level.clip(0, 1), start, length, lead], axis=1).reshape(genes.shape)
+
+    def timetable(self, genes: Array) -> Timetable:
+        level, start, length, lead = genes.reshape(len(self.moves), 4, -1).transpose(1, 0, 2)
+        edges = np.array([start, start + length, start + lead][: 2 + self.delayed.any()])
+        gridded = self.period > 0
+        edges = np.where(gridded, edges, significant(edges, 4, edges.max(axis=(0, 1))).clip(0, self.horizon))
+        knots = [np.zeros((1, len(level[0]))), np.full((1, len(level[0])), self.horizon)]
+        for pulse, period in enumerate(self.period[:, 0]):
+            own = edges[:, pulse]
+            knots += [np.floor(own / period + 1e-9) * period, np.ceil(own / period - 1e-9) * period] if period else [own]
+        times = np.sort(np.minimum(np.concatenate(knots), self.horizon), axis=0)
+        middle = (times[1:] + times[:-1]) / 2
+        push = np.zeros((len(self.problem.controls), *middle.shape))
+        for pulse, (index, room) in enumerate(self.moves):
+            first, period = edges[0, pulse], self.period[pulse, 0]
+            strength = level[pulse] * _covered(middle, first, edges[1, pulse], period)
+            if self.delayed[pulse, 0]:
+                strength += (1 - level[pulse]) * _covered(middle, first, edges[2, pulse], period)
+            push[index] += room * strength
+        for index, control in enumerate(self.problem.controls):
+            push[index] = enactable(control, push[index])
+        return Timetable(times, self.problem.pushes(push))
+
+
+def _covered(time: Array, start: Array, end: Array, period: float) -> Array:
+    """Whether [start, end) covers each time or, with a period, what part of that time's period it covers."""
+    if not period:
+        return np.asarray((start <= time) & (time < end))
+    opening = np.floor(time / period)
+    return np.asarray((np.minimum(end / period, opening + 1) - np.maximum(start / period, opening)).clip(0, 1).round(9))

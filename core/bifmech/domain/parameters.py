@@ -1,0 +1,154 @@
+"""Each parameter is declared once; validation, templates and the reference tables all come from that."""
+
+import operator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Annotated, Any, Self, TypeAlias, get_args
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
+
+from bifmech.domain.units import convert, spell
+from bifmech.errors import InputError, suggest
+
+_BOUNDS = {"above": operator.gt, "at least": operator.ge, "below": operator.lt, "at most": operator.le}
+
+
+@dataclass(frozen=True)
+class Declaration:
+    unit: str = ""
+    bounds: tuple[tuple[str, float], ...] = ()
+    source: str = ""  # of the default
+
+    def read(self, value: Any, unit: str) -> Any:
+        """Convert and check every number in a value."""
+        if hasattr(value, "tolist") and not hasattr(value, "units"):
+            value = value.tolist()
+        if isinstance(value, list | tuple):
+            return [self.read(item, unit) for item in value]
+        if isinstance(value, dict):
+            return {name: self.read(item, unit) for name, item in value.items()}
+        number = convert(value, unit)
+        for word, bound in self.bounds:
+            if not _BOUNDS[word](number, bound):
+                allowed = " and ".join(f"{word} {spell(bound, unit)}" for word, bound in self.bounds)
+                percent = f'; for a percentage write "{number:g} %"' if (bound, unit) == (1, "") and 1 < number < 100 else ""
+                raise InputError(f"must be {allowed}; got {value}{percent}")
+        return number
+
+
+def parameter(
+    default: Any,
+    description: str,
+    *,
+    unit: str = "",
+    above: float | None = None,
+    at_least: float | None = None,
+    below: float | None = None,
+    at_most: float | None = None,
+    source: str = "",
+) -> Any:
+    """Declare a parameter. Write `default` as a scenario would, or `...` for none; the field holds floats in `unit`."""
+    limits = zip(_BOUNDS, (above, at_least, below, at_most), strict=True)
+    field = Field(default, description=description)
+    field.metadata.append(Declaration(unit, tuple((word, at) for word, at in limits if at is not None), source))
+    return field
+
+
+def _pair(value: Any) -> Any:
+    if isinstance(value, list | tuple) and len(value) != 2:
+        raise InputError(f"must be one value, or two (row, column); got {len(value)}")
+    return value if isinstance(value, list | tuple) else (value, value)
+
+
+def _table(value: Any) -> Any:
+    if not (isinstance(value, list) and [len(row) if isinstance(row, list) else 0 for row in value] == [2, 2]):
+        raise InputError("must be a 2x2 table, indexed [row action][column action], such as [[10, 0], [0, 5]]")
+    return value
+
+
+Pair: TypeAlias = Annotated[tuple[float, float], BeforeValidator(_pair)]
+Payoffs: TypeAlias = Annotated[tuple[tuple[float, float], tuple[float, float]], BeforeValidator(_table)]
+
+
+def _leaves(annotation: Any) -> Iterator[Any]:
+    yield annotation
+    for argument in get_args(annotation):
+        yield from _leaves(argument)
+
+
+def nested_model(annotation: Any) -> "type[Parameters] | None":
+    return next((t for t in _leaves(annotation) if isinstance(t, type) and issubclass(t, Parameters)), None)
+
+
+@cache
+def numeric_fields(model: type[BaseModel]) -> dict[str, Declaration]:
+    return {
+        name: next((item for item in field.metadata if isinstance(item, Declaration)), Declaration())
+        for name, field in model.model_fields.items()
+        if any(leaf is float or leaf is int for leaf in _leaves(field.annotation))
+    }
+
+
+class Parameters(BaseModel):
+    """A frozen group of declared parameters."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", validate_default=True, defer_build=True)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _convert(cls, value: Any, info: ValidationInfo) -> Any:
+        declared = numeric_fields(cls).get(info.field_name or "")
+        if declared is None or value is None:
+            return value
+        return declared.read(value, declared.unit.format_map(info.context) if info.context else declared.unit)
+
+    @classmethod
+    def read(cls, values: Mapping[str, Any], at: str = "", units: dict[str, str] | None = None) -> Self:
+        """Validate, naming the field and the fix. `units` fills in declared units such as "{time}"."""
+        try:
+            return cls.model_validate(values, context=units)
+        except ValidationError as failure:
+            # A misspelt key also makes the right one go missing, and is the more useful of the two errors.
+            error = min(failure.errors(), key=lambda error: error["type"] != "extra_forbidden")
+            cause, path = error.get("ctx", {}).get("error"), [at, *map(str, error["loc"])]
+            if isinstance(cause, InputError):
+                message, path = cause.message, [*path, cause.field]
+            elif error["type"] == "extra_forbidden":
+                message = f"is not a known key; {suggest(path[-1], cls._owner(path[1:-1]).model_fields)}"
+            elif error["type"] == "missing" and (field := cls._owner(path[1:-1]).model_fields.get(path[-1])):
+                message = f"is missing; add it ({field.description})"
+            elif error["type"] == "literal_error":
+                choices = error["ctx"]["expected"].replace(" or ", ", ").replace("'", "").split(", ")
+                message = f"'{error['input']}' is not a choice; {suggest(str(error['input']), choices)}"
+            else:
+                message = str(cause or f"{error['msg'].replace('Input should', 'must')}; got {error['input']!r:.60}")
+            raise InputError(message, ".".join(filter(None, path))) from None
+
+    @classmethod
+    def _owner(cls, path: list[str]) -> "type[Parameters]":
+        model = cls
+        for part in path:
+            if part in model.model_fields:
+                model = nested_model(model.model_fields[part].annotation) or model
+        return model
+
+    def entries(self, prefix: str = "") -> Iterator["Entry"]:
+        """Every parameter, those of nested groups too."""
+        for name, field in type(self).model_fields.items():
+            value = getattr(self, name)
+            if nested_model(field.annotation) and value is not None:
+                for label, group in value.items() if isinstance(value, dict) else [(None, value)]:
+                    yield from group.entries(f"{prefix}{name}." if label is None else f"{prefix}{name}.{label}.")
+            else:
+                declared = numeric_fields(type(self)).get(name)
+                yield Entry(prefix + name, value, field.description or "", declared, name in self.model_fields_set)
+
+
+@dataclass(frozen=True)
+class Entry:
+    path: str
+    value: Any
+    description: str
+    declared: Declaration | None  # None where it is not a number
+    given: bool

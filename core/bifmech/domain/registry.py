@@ -1,0 +1,124 @@
+"""Loads plugins so that none can replace another, stop the others, or misspell a hook unnoticed."""
+
+import importlib.util
+import logging
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cache, partial
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any
+
+import pluggy
+
+from bifmech.domain import hooks
+from bifmech.domain.declaration import Domain
+from bifmech.errors import InputError, PluginError, blamed, suggest
+
+_HOOKS = [name for name in vars(hooks) if name.startswith("bifmech_")]
+
+
+@dataclass
+class Plugin:
+    name: str
+    version: str
+    domains: list[type[Domain]] = field(default_factory=list)
+    fault: str = ""
+
+
+def _import_file(path: Path) -> Any:
+    spec = importlib.util.spec_from_file_location(f"bifmech_local_{path.stem}", path)
+    if spec is None or spec.loader is None or not path.is_file():
+        raise PluginError(f"plugin '{path}' is not a Python file; check the path")
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+class Registry:
+    """The installed plugins, then those in `files`. A faulty plugin is left out whole and kept with its fault."""
+
+    def __init__(self, files: Sequence[Path] = ()) -> None:
+        self.files = tuple(files)
+        self.plugins: list[Plugin] = []
+        self.domains: dict[str, type[Domain]] = {}
+        self._manager = pluggy.PluginManager("bifmech")
+        self._manager.add_hookspecs(hooks)
+        # Built-in plugins go first, so they keep their names.
+        for point in sorted(entry_points(group="bifmech"), key=lambda p: (not p.dist or p.dist.name != "bifmech", p.name)):
+            self._add(Plugin(point.name, point.dist.version if point.dist else ""), point.load)
+        for path in self.files:
+            self._add(Plugin(path.name, "local file"), partial(_import_file, path))
+
+    def _add(self, plugin: Plugin, load: Callable[[], Any]) -> None:
+        self.plugins.append(plugin)
+        label = f"{len(self.plugins)}:{plugin.name}"
+        try:
+            with blamed(plugin.name):
+                module = load()
+                self._check_hooks(plugin.name, module)
+                self._manager.register(module, label)
+                plugin.domains = self._call_one("bifmech_domains", module)
+                self._check_domains(plugin)
+        except InputError as error:
+            plugin.fault, plugin.domains = str(error), []
+            if self._manager.has_plugin(label):
+                self._manager.unregister(name=label)
+            logging.getLogger("bifmech").warning("Skipped: %s", plugin.fault)
+        self.domains |= {domain.name: domain for domain in plugin.domains}
+
+    def _check_hooks(self, name: str, module: Any) -> None:
+        marked = {item for item in dir(module) if self._manager.parse_hookimpl_opts(module, item) is not None}
+        named = {item for item in dir(module) if item.startswith("bifmech_") and callable(getattr(module, item))}
+        for hook in sorted((marked | named) - set(_HOOKS)):
+            raise PluginError(f"plugin '{name}' has an unknown hook '{hook}'; {suggest(hook, _HOOKS)}")
+        for hook in sorted(named - marked):
+            raise PluginError(f"plugin '{name}' must mark '{hook}' with @bifmech.hookimpl")
+        if not marked:
+            raise PluginError(f"plugin '{name}' has no hook; add one of {', '.join(_HOOKS)}")
+
+    def _check_domains(self, plugin: Plugin) -> None:
+        taken = set(self.domains)
+        for domain in plugin.domains:
+            if not (isinstance(domain, type) and issubclass(domain, Domain) and isinstance(getattr(domain, "name", 0), str)):
+                raise PluginError(f"plugin '{plugin.name}' must return subclasses of bifmech.Domain that have a name")
+            if domain.name in taken:
+                raise PluginError(f"plugin '{plugin.name}' reuses the domain name '{domain.name}'; rename its domain")
+            taken.add(domain.name)
+
+    def _call_one(self, hook: str, module: Any, **arguments: Any) -> list[Any]:
+        caller = self._manager.subset_hook_caller(hook, self._manager.get_plugins() - {module})
+        return [item for result in caller(**arguments) for item in result]
+
+    def collect(self, hook: str, kind: type, **arguments: Any) -> tuple[list[Any], list[str]]:
+        """What all plugins return from a hook, and the faults of those that fail."""
+        results, faults = [], []
+        for label, module in self._manager.list_name_plugin():
+            name = label.partition(":")[2]
+            try:
+                with blamed(name):
+                    items = self._call_one(hook, module, **arguments)
+                if not all(isinstance(item, kind) for item in items):
+                    raise InputError(f"it must give bifmech.{kind.__name__} objects")
+                results += items
+            except InputError as error:
+                faults.append(str(error) if isinstance(error, PluginError) else f"plugin '{name}' failed in {hook}: {error}")
+                logging.getLogger("bifmech").warning("Skipped: %s", faults[-1])
+        return results, faults
+
+    def domain(self, name: str) -> type[Domain]:
+        if name not in self.domains:
+            faults = "".join(f" Note that {plugin.fault}" for plugin in self.plugins if plugin.fault)
+            raise InputError(f"'{name}' is not an installed domain; {suggest(name, self.domains)}{faults}", "domain")
+        return self.domains[name]
+
+
+@cache
+def _installed() -> Registry:
+    return Registry()
+
+
+def registry_with(files: Sequence[str | Path] = ()) -> Registry:
+    """Local files are read anew each time, as their authors are editing them."""
+    return Registry([Path(file).resolve() for file in files]) if files else _installed()

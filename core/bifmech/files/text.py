@@ -1,0 +1,38 @@
+"""Text and TOML files."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from charset_normalizer import from_bytes
+
+from bifmech.errors import InputError
+
+MAX_DOCUMENT_BYTES = 2_000_000
+MAX_TABLE_BYTES = 200_000_000
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(limit + 1)
+    except OSError as error:
+        raise InputError(f"cannot be read ({error.strerror}); check the path", file=str(path)) from None
+    if len(content) > limit:
+        raise InputError(f"is larger than the limit of {limit // 1_000_000} MB for this kind of file", file=str(path))
+    return content
+
+
+def read_text(path: Path, limit: int = MAX_DOCUMENT_BYTES) -> str:
+    text = from_bytes(read_bytes(path, limit), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
+    if text is None or "\0" in str(text):
+        raise InputError("is not a text file; save it as UTF-8 text", file=str(path))
+    return str(text)
+
+
+def parse_toml(text: str, path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        hint = 'text and values with units go in straight quotes, as in "20 year", and decimals take a point'
+        raise InputError(f"is not valid TOML: {error}; {hint}", file=str(path)) from None

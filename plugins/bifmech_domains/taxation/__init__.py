@@ -1,0 +1,4 @@
+import bifmech
+from bifmech_domains.taxation.model import Taxation
+@bifmech.hookimpl
+def bifmech_domains(): return [Taxation]
