@@ -32,7 +32,10 @@ def random_problems(count, seed):
     generator, made = np.random.default_rng(seed), 0
     while made < count:
         problem = scenario(
-            generator.uniform(1.5, 12, 4).tolist(), generator.uniform(0.5, 0.95), generator.uniform(10, 35), made % 2 == 0
+            generator.uniform(1.5, 12, 4).tolist(),
+            generator.uniform(0.5, 0.95),
+            generator.uniform(10, 35),
+            made % 2 == 0,
         )
         if problem and bifmech.load(problem).plan(explain=False).verdict != "impossible":
             made += 1
@@ -54,7 +57,9 @@ class Peer:
         k1 = slope(state)
         k2 = slope(state + h / 2 * k1)
         k3 = slope(state + h / 2 * k2)
-        step = casadi.Function("step", [state, rates, given], [state + h / 6 * (k1 + 2 * k2 + 2 * k3 + slope(state + h * k3))])
+        step = casadi.Function(
+            "step", [state, rates, given], [state + h / 6 * (k1 + 2 * k2 + 2 * k3 + slope(state + h * k3))]
+        )
         states, controls = casadi.SX.sym("S", 2, INTERVALS + 1), casadi.SX.sym("R", 2, INTERVALS)
         gaps = step.map(INTERVALS)(states[:, :-1], controls, given) - states[:, 1:]
         unknowns = casadi.vertcat(casadi.vec(states), casadi.vec(controls))

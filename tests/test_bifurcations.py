@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from reference import IDENTITY, TABLE_1, TABLE_2, diagonal_game, relabellings
 
 from bifmech import Game
 from bifmech.theory.branches import find_folds
+from reference import IDENTITY, TABLE_1, TABLE_2, diagonal_game, relabellings
 
 
 def temperatures(folds):

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from reference import TABLE_1, TABLE_2, scipy_steps
 from scipy.optimize import brentq
 from scipy.special import entr, expit, logit
 
 from bifmech import Game, InputError
+from reference import TABLE_1, TABLE_2, scipy_steps
 
 
 def test_section_6_2_ends_at_the_papers_share():

@@ -3,10 +3,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from reference import IDENTITY, TABLE_1, TABLE_2, gains
 from scipy.special import expit
 
 from bifmech import Game, InputError
+from reference import IDENTITY, TABLE_1, TABLE_2, gains
 
 # Every QRE of 240 games, refined in 60-digit arithmetic.
 CASES = [json.loads(line) for line in (Path(__file__).parent / "data/equilibria.jsonl").read_text().splitlines()]

@@ -2,9 +2,9 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from reference import IDENTITY, TABLE_1, TABLE_2, diagonal_game, relabellings, scipy_steps
 
 from bifmech import Game, InputError
+from reference import IDENTITY, TABLE_1, TABLE_2, diagonal_game, relabellings, scipy_steps
 
 
 def coordination_tables(generator):

@@ -30,35 +30,40 @@ if TYPE_CHECKING:
     from bifmech.domain.units import is_in as is_in
     from bifmech.errors import InputError as InputError
     from bifmech.files.games import read_game as read_game
+    from bifmech.report.charts import draw_branches as draw_branches
+    from bifmech.report.charts import draw_tipping_map as draw_tipping_map
+    from bifmech.report.charts import label_lever as label_lever
+    from bifmech.report.charts import label_share as label_share
+    from bifmech.report.charts import legend_below as legend_below
     from bifmech.report.parts import COLOURS as COLOURS
     from bifmech.report.parts import Figure as Figure
     from bifmech.report.parts import Section as Section
     from bifmech.report.parts import Table as Table
+    from bifmech.studies.choices import Choices as Choices
     from bifmech.studies.fitting import Fit as Fit
     from bifmech.studies.fitting import fit as fit
-    from bifmech.studies.choices import Choices as Choices
-    from bifmech.report.charts import draw_branches as draw_branches
-    from bifmech.report.charts import draw_tipping_map as draw_tipping_map
+    from bifmech.studies.runner import Runner as Runner
     from bifmech.theory.arrays import Numbers as Numbers
     from bifmech.theory.game import Game as Game
 
 _HOMES = {
-    "api.study": ['Study', 'load'],
-    "control.outcome": ['Outcome'],
-    "control.planner": ['Plan'],
-    "control.schedule": ['Step', 'Strategy'],
-    "domain.declaration": ['Conditions', 'Domain', 'Levels', 'Lever', 'Words', 'percent'],
-    "domain.hooks": ['hookimpl'],
-    "domain.parameters": ['Pair', 'Parameters', 'Payoffs', 'parameter'],
-    "domain.units": ['convert', 'is_in'],
-    "errors": ['InputError'],
-    "files.games": ['read_game'],
-    "report.parts": ['COLOURS', 'Figure', 'Section', 'Table'],
-    "studies.fitting": ['Fit', 'fit'],
-    "studies.choices": ['Choices'],
-    "report.charts": ['draw_branches', 'draw_tipping_map'],
-    "theory.arrays": ['Numbers'],
-    "theory.game": ['Game'],
+    "api.study": ["Study", "load"],
+    "control.outcome": ["Outcome"],
+    "control.planner": ["Plan"],
+    "control.schedule": ["Step", "Strategy"],
+    "domain.declaration": ["Conditions", "Domain", "Levels", "Lever", "Words", "percent"],
+    "domain.hooks": ["hookimpl"],
+    "domain.parameters": ["Pair", "Parameters", "Payoffs", "parameter"],
+    "domain.units": ["convert", "is_in"],
+    "errors": ["InputError"],
+    "files.games": ["read_game"],
+    "report.parts": ["COLOURS", "Figure", "Section", "Table"],
+    "studies.fitting": ["Fit", "fit"],
+    "studies.runner": ["Runner"],
+    "studies.choices": ["Choices"],
+    "report.charts": ["draw_branches", "draw_tipping_map", "label_lever", "label_share", "legend_below"],
+    "theory.arrays": ["Numbers"],
+    "theory.game": ["Game"],
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
 __all__ = ["__version__", *_HOME_OF]

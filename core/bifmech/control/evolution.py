@@ -40,7 +40,9 @@ class Population:
 
     def ranked(self) -> "Population":
         """Everyone on one island, best first."""
-        everyone = Population(self.genes.reshape(len(self.genes), 1, -1), self.violation.reshape(1, -1), self.cost.reshape(1, -1))
+        everyone = Population(
+            self.genes.reshape(len(self.genes), 1, -1), self.violation.reshape(1, -1), self.cost.reshape(1, -1)
+        )
         return everyone.fittest(self.cost.size)
 
 

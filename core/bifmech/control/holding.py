@@ -24,7 +24,9 @@ class Holding:
 
 def _mean_levels(problem: Problem, push: Array) -> dict[str, Array]:
     """What reaches the game on average once these pushes have been on for long."""
-    scale = [1.0 if lever.interval is None else lever.half_life / np.log(2) / lever.interval for lever in problem.levers]
+    scale = [
+        1.0 if lever.interval is None else lever.half_life / np.log(2) / lever.interval for lever in problem.levers
+    ]
     return problem.model.levels(push * np.array(scale)[:, None])
 
 
@@ -84,7 +86,9 @@ class _Holds:
         # The best state to hold often lies on a fold, so half of the gain must survive the margin.
         chosen = np.flatnonzero((cost < bar) & (violation == 0) & (gain > 0))
         if problem.settings.margin and len(chosen):
-            factors = 1 + problem.settings.margin * np.repeat([[-1, 1]], len(chosen), axis=1) * np.ones((len(table.push), 1))
+            factors = 1 + problem.settings.margin * np.repeat([[-1, 1]], len(chosen), axis=1) * np.ones(
+                (len(table.push), 1)
+            )
             shaken = (self.values(problem.scaled(table.take(np.tile(chosen, 2)), factors))[0] - self.idle).min(axis=0)
             violation[chosen] += np.maximum(gain[chosen] / 2 - shaken.reshape(2, -1).min(axis=0), 0) / scale
         return violation, cost

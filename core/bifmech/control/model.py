@@ -25,7 +25,9 @@ class Model:
         found = self.landscape.logits
         self.stable = np.where(np.isnan(found[:, :, ::2]), found[:, :, :1], found[:, :, ::2]).transpose(2, 0, 1)
         self.values = self.value(self.baseline, *sigmoid(self.stable).transpose(1, 0, 2))
-        self.start = self.at(self._slot(start)) if isinstance(start, str) else logit(np.array(start))[:, None] + np.zeros(size)
+        self.start = (
+            self.at(self._slot(start)) if isinstance(start, str) else logit(np.array(start))[:, None] + np.zeros(size)
+        )
         self.unaided = self.landscape.destination(self.start)
         self.target_slot = self._slot(target)
         if target == "best":  # of two equally good states, the one that needs no push

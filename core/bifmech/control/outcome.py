@@ -130,7 +130,9 @@ def follow(problem: Problem, policy: Callable[[float, float, float, Levels], Lev
     done, pushes = None, []
     for index, time in enumerate(knots[:-1]):
         x, y = point(sigmoid(model.start if done is None else done.logits[-1]))
-        levels = check_schedule([Step(0, horizon, policy(float(time), x, y, levels))], problem.levers, horizon)[0].levers
+        levels = check_schedule([Step(0, horizon, policy(float(time), x, y, levels))], problem.levers, horizon)[
+            0
+        ].levers
         pushes.append([levels[lever.name] - lever.baseline for lever in problem.levers])
         table = Timetable(knots[index : index + 2, None], np.array(pushes[-1])[:, None, None])
         done = run(model, table, washout=False, after=done)

@@ -115,14 +115,22 @@ def _decide(problem: Problem, explain: bool) -> tuple[Verdict, Timetable | None,
         verdict, why = "not-found", reasons.what_is_missing(problem) if explain else ""
     if settings.target == "best" and (found := find_hold(problem)):
         lasting = "No lasting switch was found within your limits. " * (verdict == "not-found")
-        return "hold", found[0], [f"Compared with doing nothing, {reasons.holding(problem, found[1])}.", lasting + why.strip()]
+        return (
+            "hold",
+            found[0],
+            [f"Compared with doing nothing, {reasons.holding(problem, found[1])}.", lasting + why.strip()],
+        )
     return verdict, None, [why.strip()]
 
 
 def _switch_details(problem: Problem, verdict: Verdict, outcome: Outcome, margin: float) -> list[str]:
     model = problem.model
     short = f", short of the {problem.settings.margin:.1%} you asked for" if verdict == "fragile" else ""
-    room = f"It still works with each lever {margin:.1%} weaker or stronger{short}." if margin else f"It leaves no room for error{short}."
+    room = (
+        f"It still works with each lever {margin:.1%} weaker or stronger{short}."
+        if margin
+        else f"It leaves no room for error{short}."
+    )
     return [
         f"It moves from {reasons.describe(problem, model.start)} to {reasons.describe(problem, model.at(model.target_slot))}, "
         f"and stays there after the schedule ends at {reasons.show_time(problem, outcome.schedule[-1].end)}.",

@@ -43,7 +43,9 @@ class Problem:
         for lever in scenario.levers:
             if lever.interval is not None and plan.horizon / lever.interval > MAX_DOSES:
                 doses = f"{plan.horizon / lever.interval:,.0f} doses of {lever.name}"
-                raise InputError(f"{doses} is over the limit of {MAX_DOSES:,}; shorten it, or dose less often", "plan.horizon")
+                raise InputError(
+                    f"{doses} is over the limit of {MAX_DOSES:,}; shorten it, or dose less often", "plan.horizon"
+                )
         problem = cls(Model(scenario.domain, scenario.document.start, plan.target), plan, scenario.levers)
         problem.controls  # noqa: B018 - checks the ties now, where the error can name the file
         return problem
@@ -69,7 +71,9 @@ class Problem:
             members = [names.index(name) for name in group]
             levers = [self.levers[index] for index in members]
             if len({(lever.baseline, lever.interval, lever.increment, lever.unit) for lever in levers}) > 1:
-                raise InputError(f"{' and '.join(group)} need the same baseline, unit and dosing to share a level", "plan.tie")
+                raise InputError(
+                    f"{' and '.join(group)} need the same baseline, unit and dosing to share a level", "plan.tie"
+                )
             first, step = levers[0], settings.min_step or 0.0
             down = max(lever.low for lever in levers) - first.baseline
             up = min(lever.high for lever in levers) - first.baseline
@@ -106,7 +110,10 @@ class Problem:
         """Each schedule's cost, and by what share it overspends the budget and the levers' own totals."""
         efforts = table.efforts(self.levers).sum(axis=1)
         cost, overspend = self.weights @ efforts, np.zeros(table.size)
-        for spent, limit in ((cost, self.settings.budget), *zip(efforts, (lever.max_total for lever in self.levers), strict=True)):
+        for spent, limit in (
+            (cost, self.settings.budget),
+            *zip(efforts, (lever.max_total for lever in self.levers), strict=True),
+        ):
             if limit is not None:
                 overspend += np.maximum(spent - limit * (1 + 1e-12), 0) / (limit or 1)
         return cost, overspend

@@ -33,7 +33,9 @@ class Pulses:
 
     def __init__(self, problem: Problem) -> None:
         self.problem, self.horizon = problem, problem.settings.horizon
-        self.moves = [(i, room) for i, control in enumerate(problem.controls) for room in (control.up, control.down) if room]
+        self.moves = [
+            (i, room) for i, control in enumerate(problem.controls) for room in (control.up, control.down) if room
+        ]
         owners = [problem.controls[index] for index, _ in self.moves]
         self.period = np.array([control.period for control in owners])[:, None]
         self.delayed = np.array([control.lever.half_life is not None for control in owners])[:, None]
@@ -52,8 +54,14 @@ class Pulses:
     def scatter(self, window: float, count: int, supports: Array, generator: np.random.Generator) -> Array:
         """Genes (genes, islands, count) within a window of time; half are at full strength, and half start together."""
         shape = (*supports.shape, count)
-        length = window * np.geomspace(0.02, 1, count) * np.where(generator.random(count) < 0.5, 1, generator.uniform(0.2, 1, shape))
-        start = np.minimum(length.max(axis=0), window - length) * generator.random(shape) * (generator.random(count) < 0.5)
+        length = (
+            window
+            * np.geomspace(0.02, 1, count)
+            * np.where(generator.random(count) < 0.5, 1, generator.uniform(0.2, 1, shape))
+        )
+        start = (
+            np.minimum(length.max(axis=0), window - length) * generator.random(shape) * (generator.random(count) < 0.5)
+        )
         level = np.where(generator.random(count) < 0.6, 1, generator.uniform(0.1, 1, shape) ** 2)
         lead = 0.3 * length * generator.random(shape) * (generator.random(shape) < 0.5)
         return self.repair(np.stack([level, start, length, lead], axis=1).reshape(-1, *shape[1:]), supports)
@@ -66,7 +74,10 @@ class Pulses:
             level = np.where(dice < 0.05, 1, level)
             start = np.where(dice > 0.96, 0, start)
             if self.period.any():
-                period, whole = self.period[:, :, None] + 1e-300, (dice * 100 % 1 < 0.15) & (self.period[:, :, None] > 0)
+                period, whole = (
+                    self.period[:, :, None] + 1e-300,
+                    (dice * 100 % 1 < 0.15) & (self.period[:, :, None] > 0),
+                )
                 start, length, lead = (np.where(whole, np.rint(t / period) * period, t) for t in (start, length, lead))
         latest = self.latest
         length = length.clip(0, latest) * supports[:, :, None] * (level > 0)
@@ -86,7 +97,9 @@ class Pulses:
         knots = [np.zeros((1, len(level[0]))), np.full((1, len(level[0])), self.horizon)]
         for pulse, period in enumerate(self.period[:, 0]):
             own = edges[:, pulse]
-            knots += [np.floor(own / period + 1e-9) * period, np.ceil(own / period - 1e-9) * period] if period else [own]
+            knots += (
+                [np.floor(own / period + 1e-9) * period, np.ceil(own / period - 1e-9) * period] if period else [own]
+            )
         times = np.sort(np.minimum(np.concatenate(knots), self.horizon), axis=0)
         middle = (times[1:] + times[:-1]) / 2
         push = np.zeros((len(self.problem.controls), *middle.shape))

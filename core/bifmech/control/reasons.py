@@ -46,7 +46,10 @@ def holding(problem: Problem, held: Holding) -> str:
     """Which levels sustain what, and at what running cost."""
     model, used = problem.model, [(lever, push) for lever, push in zip(problem.levers, held.push, strict=True) if push]
     levels = " and ".join(f"{lever.title} at {lever.show(lever.baseline + push)}" for lever, push in used)
-    rate = sum(w * abs(p) / (lever.interval or 1) for w, p, lever in zip(problem.weights, held.push, problem.levers, strict=True))
+    rate = sum(
+        w * abs(p) / (lever.interval or 1)
+        for w, p, lever in zip(problem.weights, held.push, problem.levers, strict=True)
+    )
     gain = f"{held.share:.1%}" if math.isfinite(held.share) else f"{held.gain:.3g}"
     return (
         f"keeping {levels} sustains {model.domain.describe(*held.state)}, which improves on it by {gain}, at a running "
@@ -59,7 +62,11 @@ def _caps(problem: Problem, factor: float) -> str:
     levers = problem.with_caps(factor).levers
     free = [levers[member] for control in problem.controls for member in control.members]
     caps = {lever.title: lever.show(lever.high if factor == 1 else rounded_up(lever.high)) for lever in free}
-    return next(iter(caps.values())) if len(set(caps.values())) == 1 else " and ".join(f"{c} for {t}" for t, c in caps.items())
+    return (
+        next(iter(caps.values()))
+        if len(set(caps.values())) == 1
+        else " and ".join(f"{c} for {t}" for t, c in caps.items())
+    )
 
 
 def needed_cap(problem: Problem) -> str:
@@ -77,7 +84,9 @@ def needed_cap(problem: Problem) -> str:
     with_margin = ""
     if margin:
         fits = all(c.lever.baseline + c.up * factor / (1 - margin) < c.lever.ceiling for c in problem.controls)
-        with_margin = f" ({_caps(problem, factor / (1 - margin))} with your margin)" if fits else " (none leaves your margin)"
+        with_margin = (
+            f" ({_caps(problem, factor / (1 - margin))} with your margin)" if fits else " (none leaves your margin)"
+        )
     bound = "more than " if problem.model.delayed else ""  # the trap allows for the peak after each dose, held for ever
     return f"A switch needs a {cap} of {bound}{_caps(problem, factor)}{with_margin}, you allow {_caps(problem, 1)}{unlock}."
 
@@ -96,18 +105,25 @@ def what_is_missing(problem: Problem) -> str:
     for margin in dict.fromkeys((settings.margin, 0.0)):
         loose, caveat = problem.changed(margin=margin), " (without your margin)" * (margin != settings.margin)
         if settings.budget is not None or any(lever.max_total is not None for lever in problem.levers):
-            free = replace(loose.changed(budget=None, objective="effort"), levers=[replace(lever, max_total=None) for lever in problem.levers])
+            free = replace(
+                loose.changed(budget=None, objective="effort"),
+                levers=[replace(lever, max_total=None) for lever in problem.levers],
+            )
             if table := find_switch(free):
                 return f"A budget of {rounded_up(free.cost(table)[0][0]):g} {unit} would do{caveat}, which is more than you allow."
         for name in ("welfare_floor", "min_step", "tie"):
-            if getattr(settings, name) not in (None, ()) and find_switch(loose.changed(**{name: () if name == "tie" else None}), first_feasible=True):
+            if getattr(settings, name) not in (None, ()) and find_switch(
+                loose.changed(**{name: () if name == "tie" else None}), first_feasible=True
+            ):
                 return f"A schedule exists without plan.{name}{caveat}."
         if needed := _horizon_that_would_do(loose):
             return f"A horizon of {show_time(problem, needed)} would do{caveat}, you allow {show_time(problem, settings.horizon)}."
     for factor in _CAP_FACTORS:
         if find_switch(problem.with_caps(factor), first_feasible=True, effort=0.5):
             return f"A {problem.model.domain.words().cap} of {_caps(problem, factor)} would do, you allow {_caps(problem, 1)}."
-    return "Neither a much longer horizon nor ten times the levers' room gave one; try relaxing several limits together."
+    return (
+        "Neither a much longer horizon nor ten times the levers' room gave one; try relaxing several limits together."
+    )
 
 
 def _horizon_that_would_do(problem: Problem) -> float | None:

@@ -2,20 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from bifmech.control.timetable import Timetable, dose_count
+from bifmech.control.timetable import Timetable
 from bifmech.domain.declaration import Lever
-from bifmech.domain.units import Converted, convert
+from bifmech.domain.units import Converted, convert, read_column
 from bifmech.errors import InputError, located, suggest
-from bifmech.files.numbers import split_number
 from bifmech.files.output import csv_text
-from bifmech.files.tables import Cell, key, read_table
+from bifmech.files.tables import key, read_table
 
 MAX_STEPS = 100_000
 
@@ -41,19 +39,24 @@ class Strategy:
     note: str = ""
 
 
-def check_schedule(schedule: Schedule, levers: Sequence[Lever], horizon: float, places: Sequence[str] = ()) -> list[Step]:
+def check_schedule(
+    schedule: Schedule, levers: Sequence[Lever], horizon: float, places: Sequence[str] = ()
+) -> list[Step]:
     """The steps in order, each naming every lever. `places` says where each came from."""
     if len(schedule) > MAX_STEPS:
         raise InputError(f"{len(schedule):,} steps is over the limit of {MAX_STEPS:,}")
     by_name = {lever.name: lever for lever in levers}
     placed = sorted(
-        zip(schedule, places or [f"step {n + 1}" for n in range(len(schedule))], strict=True), key=lambda item: item[0].start
+        zip(schedule, places or [f"step {n + 1}" for n in range(len(schedule))], strict=True),
+        key=lambda item: item[0].start,
     )
     for step, place in placed:
         if not 0 <= step.start < step.end:
             raise InputError(f"needs 0 <= start < end; got {step.start:g} and {step.end:g}", place)
         if step.end > horizon * (1 + 1e-9):
-            raise InputError(f"ends at {step.end:g}, after the horizon of {horizon:g}; shorten it or raise plan.horizon", place)
+            raise InputError(
+                f"ends at {step.end:g}, after the horizon of {horizon:g}; shorten it or raise plan.horizon", place
+            )
         for name, level in step.levers.items():
             if name not in by_name:
                 raise InputError(f"'{name}' is not a lever; {suggest(name, by_name)}", place)
@@ -61,12 +64,19 @@ def check_schedule(schedule: Schedule, levers: Sequence[Lever], horizon: float, 
             slack = 1e-9 * (lever.high - lever.low)
             if not lever.low - slack <= level <= lever.high + slack:
                 bounds = f"{lever.show(lever.low)} to {lever.show(lever.high)}"
-                raise InputError(f"{name} is {lever.show(level)}, outside its bounds of {bounds}; change it or the bounds", place)
+                raise InputError(
+                    f"{name} is {lever.show(level)}, outside its bounds of {bounds}; change it or the bounds", place
+                )
     for (earlier, other), (step, place) in pairwise(placed):
         if step.start < earlier.end * (1 - 1e-12):
-            raise InputError(f"starts at {step.start:g} and overlaps {other}, which ends at {earlier.end:g}; split them", place)
+            raise InputError(
+                f"starts at {step.start:g} and overlaps {other}, which ends at {earlier.end:g}; split them", place
+            )
     baseline = {lever.name: float(lever.baseline) for lever in levers}
-    return [Step(float(s.start), float(min(s.end, horizon)), baseline | {n: float(v) for n, v in s.levers.items()}) for s, _ in placed]
+    return [
+        Step(float(s.start), float(min(s.end, horizon)), baseline | {n: float(v) for n, v in s.levers.items()})
+        for s, _ in placed
+    ]
 
 
 def _lever_unit(lever: Lever) -> str:
@@ -84,12 +94,7 @@ def read_schedule(path: Path, levers: Sequence[Lever], horizon: float, time_unit
     if levers and not named:
         sheet.require(levers[0].name)
 
-    def value(name: str, cell: Cell) -> float:
-        text = repr(cell) if isinstance(cell, float) else cell
-        written = "" if split_number(text)[1] or not text else sheet.units[key(name)] or units[name]
-        return convert(f"{text} {written}", units[name], "." if isinstance(cell, float) else sheet.decimal)
-
-    columns = {name: sheet.read(name, partial(value, name)) for name in ("start", "end", *named)}
+    columns = {name: read_column(sheet, name, units[name], bare=units[name]) for name in ("start", "end", *named)}
     steps = [
         Step(columns["start"][row], columns["end"][row], {name: columns[name][row] for name in named})
         for row in range(len(sheet.rows))
@@ -136,7 +141,7 @@ def to_schedule(table: Timetable, levers: Sequence[Lever]) -> list[Step]:
     steps: list[Step] = []
     knots = [float(f"{knot:.14g}") for knot in table.knots[:, 0]]
     for (start, end), push in zip(pairwise(knots), table.push[:, :, 0].T, strict=True):
-        used = [p != 0 and (lever.interval is None or dose_count(start, end, lever.interval)) for p, lever in zip(push, levers, strict=True)]
+        used = [p != 0 and lever.applications(start, end) for p, lever in zip(push, levers, strict=True)]
         levels = {lever.name: float(f"{lever.baseline + p:.14g}") for p, lever in zip(push, levers, strict=True)}
         if steps and steps[-1].end == start and steps[-1].levers == levels:
             steps[-1] = Step(steps[-1].start, end, levels)

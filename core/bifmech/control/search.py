@@ -33,7 +33,9 @@ def search(pulses: Pulses, assess: Assess, *, first_feasible: bool = False, effo
     supports = pulses.supports()
     window = 8 * pulses.problem.model.pace + 4 * pulses.period.max()
     while True:
-        population = Population.judged(pulses.scatter(min(window, horizon), int(effort * _SCATTER), supports, generator), judge)
+        population = Population.judged(
+            pulses.scatter(min(window, horizon), int(effort * _SCATTER), supports, generator), judge
+        )
         if window >= horizon or not population.violation.all():
             break
         window *= 4
@@ -91,7 +93,9 @@ class _Switching:
         if settings.welfare_floor is not None:
             shortfall += problem.breach(done)[:count]
         if settings.objective == "time":
-            return shortfall, np.log(done.arrival(settings.tolerance, settings.horizon)[:count].clip(1e-300, settings.horizon))
+            return shortfall, np.log(
+                done.arrival(settings.tolerance, settings.horizon)[:count].clip(1e-300, settings.horizon)
+            )
         if settings.objective == "welfare":
             idle = model.values.max() * done.integral(1.0, settings.horizon, settings.discount_rate)
             return shortfall, (idle - problem.net_value(done))[:count] / self.usual_value
@@ -101,7 +105,9 @@ class _Switching:
 def holds_up(problem: Problem, table: Timetable) -> bool:
     """Replay one schedule finely against everything but the margin."""
     settings, model = problem.settings, problem.model
-    done = run(model, table.with_times(model.times(settings.horizon, 2 if settings.welfare_floor is None else 2000)[:, None]))
+    done = run(
+        model, table.with_times(model.times(settings.horizon, 2 if settings.welfare_floor is None else 2000)[:, None])
+    )
     near = np.abs(sigmoid(done.at(settings.horizon)) - model.target).max() <= settings.tolerance
     return bool(near and done.lasts()[0] and np.all(problem.breach(done) == 0))
 

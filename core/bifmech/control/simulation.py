@@ -6,7 +6,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from bifmech.control.model import Model
-from bifmech.control.timetable import Timetable, dose_count
+from bifmech.control.timetable import Timetable
 from bifmech.domain.declaration import Levels
 from bifmech.theory.arrays import Array, Numbers, sigmoid
 from bifmech.theory.integrator import integrate
@@ -100,7 +100,7 @@ def _exposures(model: Model, table: Timetable, carried: list[Numbers]) -> list[E
             exposures.append(Exposure(push, push, None))
             continue
         decay = np.exp2((start - end) / lever.half_life)
-        rest, dose = (push, 0 * push) if lever.interval is None else (0 * push, push * dose_count(start, end, lever.interval))
+        rest, dose = (push, 0 * push) if lever.interval is None else (0 * push, push * lever.applications(start, end))
         begin, inflow = np.empty(np.broadcast_shapes(push.shape, decay.shape)), rest * (1 - decay)
         for segment in range(len(push)):
             begin[segment] = level + dose[segment]

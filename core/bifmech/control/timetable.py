@@ -6,12 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bifmech.domain.declaration import Lever
-from bifmech.theory.arrays import Array, Numbers
-
-
-def dose_count(start: Numbers, end: Numbers, interval: float) -> Numbers:
-    """How many multiples of the interval lie in [start, end), forgiving the rounding of times such as 1/3."""
-    return np.ceil(end / interval - 1e-6) - np.ceil(start / interval - 1e-6)
+from bifmech.theory.arrays import Array
 
 
 @dataclass(frozen=True)
@@ -54,7 +49,7 @@ class Timetable:
         start, end = self.knots[:-1], self.knots[1:]
         efforts = np.abs(self.push)
         for index, lever in enumerate(levers):
-            efforts[index] *= end - start if lever.interval is None else dose_count(start, end, lever.interval)
+            efforts[index] *= lever.applications(start, end)
         return np.asarray(efforts)
 
     def changes(self) -> Array:

@@ -34,7 +34,12 @@ def _closes(pulls: Array, start: Array, target: Array) -> bool:
                         # Growing a little too far ends the iteration at a box that is strictly a trap.
                         slack, grown = 1e-9 * abs(pull), True
                         box[side, 0], box[side, 1] = min(box[side, 0], pull - slack), max(box[side, 1], pull + slack)
-        if box[0, 0] <= target[0] + 1e-6 and target[0] - 1e-6 <= box[0, 1] and box[1, 0] <= target[1] + 1e-6 and target[1] - 1e-6 <= box[1, 1]:
+        if (
+            box[0, 0] <= target[0] + 1e-6
+            and target[0] - 1e-6 <= box[0, 1]
+            and box[1, 0] <= target[1] + 1e-6
+            and target[1] - 1e-6 <= box[1, 1]
+        ):
             return False
         if not grown:
             return True

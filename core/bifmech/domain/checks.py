@@ -20,7 +20,9 @@ def checked_levers(domain: Domain) -> list[Lever]:
         names = ["start", "end", "time", "x", "y", "welfare", *(key(lever.name) for lever in levers)]
         for lever in levers:
             if not key(lever.name) or names.count(key(lever.name)) > 1:
-                raise InputError(f"the lever name '{lever.name}' is empty, reserved or used twice; rename it", "parameters")
+                raise InputError(
+                    f"the lever name '{lever.name}' is empty, reserved or used twice; rename it", "parameters"
+                )
             if fault := _lever_fault(lever):
                 raise PluginError(f"plugin '{domain.name}': lever '{lever.name}' {fault}")
     return levers
@@ -29,7 +31,9 @@ def checked_levers(domain: Domain) -> list[Lever]:
 def _lever_fault(lever: Lever) -> str:
     if not np.all((lever.low <= lever.baseline) & (lever.baseline <= lever.high) & np.isfinite(lever.high - lever.low)):
         return "needs finite bounds with low <= baseline <= high"
-    if not all(value is None or np.all(value > 0) for value in (lever.half_life, lever.interval, lever.increment, lever.weight)):
+    if not all(
+        value is None or np.all(value > 0) for value in (lever.half_life, lever.interval, lever.increment, lever.weight)
+    ):
         return "needs its half_life, interval, increment and weight above zero"
     if lever.interval is not None and (lever.half_life is None or np.any(lever.baseline) or np.any(lever.low)):
         return "has a dosing interval, so it needs a half_life, and zero for low and baseline"
@@ -42,7 +46,9 @@ def checked_conditions(domain: Domain, level: Levels) -> tuple[Conditions, Array
         conditions = domain.conditions(level)
         field = conditions.gains.field(conditions.temperature, conditions.speed)
     if not np.isfinite(field).all():
-        raise PluginError(f"plugin '{domain.name}' returned NaN or an infinity from conditions(), within its levers' bounds")
+        raise PluginError(
+            f"plugin '{domain.name}' returned NaN or an infinity from conditions(), within its levers' bounds"
+        )
     if not all(np.min(value) > 0 for value in (*conditions.temperature, *conditions.speed)):
         raise PluginError(f"plugin '{domain.name}' returned a temperature or a speed that is not above zero")
     return conditions, field

@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, TypeAlias
 
+import numpy as np
+
 from bifmech.domain.parameters import Parameters
 from bifmech.theory.arrays import Numbers
 from bifmech.theory.payoffs import Diagonal, expected
@@ -45,6 +47,13 @@ class Lever:
     @property
     def title(self) -> str:
         return self.label or self.name
+
+    def applications(self, start: Numbers, end: Numbers) -> Numbers:
+        """What a level is multiplied by to give its effort in [start, end): the doses there, or else the time."""
+        if self.interval is None:
+            return end - start
+        # The allowance forgives the rounding of times such as 1/3.
+        return np.ceil(end / self.interval - 1e-6) - np.ceil(start / self.interval - 1e-6)
 
     def show(self, level: float) -> str:
         return f"{100 * level:.4g}%" if self.unit == "%" else f"{level:.4g} {self.unit}".strip()
@@ -101,6 +110,10 @@ class Domain(Parameters):
     # are. The extremes then lie at the levers' bounds, which is what lets bifmech prove a target out of reach.
     monotone: ClassVar[bool] = False
     temperature_parameters: ClassVar[Sequence[str]] = ()  # where a fit is written: the row's and the column's
+
+    @classmethod
+    def default_plan(cls) -> dict[str, object]:
+        return {"horizon": f"20 {cls.time_unit}", "discount_rate": f"0 / {cls.time_unit}", **cls.plan_defaults}
 
     @abstractmethod
     def levers(self) -> Sequence[Lever]: ...

@@ -32,7 +32,9 @@ class Declaration:
         for word, bound in self.bounds:
             if not _BOUNDS[word](number, bound):
                 allowed = " and ".join(f"{word} {spell(bound, unit)}" for word, bound in self.bounds)
-                percent = f'; for a percentage write "{number:g} %"' if (bound, unit) == (1, "") and 1 < number < 100 else ""
+                percent = (
+                    f'; for a percentage write "{number:g} %"' if (bound, unit) == (1, "") and 1 < number < 100 else ""
+                )
                 raise InputError(f"must be {allowed}; got {value}{percent}")
         return number
 

@@ -46,7 +46,9 @@ class Registry:
         self._manager = pluggy.PluginManager("bifmech")
         self._manager.add_hookspecs(hooks)
         # Built-in plugins go first, so they keep their names.
-        for point in sorted(entry_points(group="bifmech"), key=lambda p: (not p.dist or p.dist.name != "bifmech", p.name)):
+        for point in sorted(
+            entry_points(group="bifmech"), key=lambda p: (not p.dist or p.dist.name != "bifmech", p.name)
+        ):
             self._add(Plugin(point.name, point.dist.version if point.dist else ""), point.load)
         for path in self.files:
             self._add(Plugin(path.name, "local file"), partial(_import_file, path))
@@ -81,7 +83,9 @@ class Registry:
     def _check_domains(self, plugin: Plugin) -> None:
         taken = set(self.domains)
         for domain in plugin.domains:
-            if not (isinstance(domain, type) and issubclass(domain, Domain) and isinstance(getattr(domain, "name", 0), str)):
+            if not (
+                isinstance(domain, type) and issubclass(domain, Domain) and isinstance(getattr(domain, "name", 0), str)
+            ):
                 raise PluginError(f"plugin '{plugin.name}' must return subclasses of bifmech.Domain that have a name")
             if domain.name in taken:
                 raise PluginError(f"plugin '{plugin.name}' reuses the domain name '{domain.name}'; rename its domain")
@@ -103,7 +107,9 @@ class Registry:
                     raise InputError(f"it must give bifmech.{kind.__name__} objects")
                 results += items
             except InputError as error:
-                faults.append(str(error) if isinstance(error, PluginError) else f"plugin '{name}' failed in {hook}: {error}")
+                faults.append(
+                    str(error) if isinstance(error, PluginError) else f"plugin '{name}' failed in {hook}: {error}"
+                )
                 logging.getLogger("bifmech").warning("Skipped: %s", faults[-1])
         return results, faults
 

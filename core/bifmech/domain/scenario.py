@@ -95,14 +95,17 @@ class Scenario:
     def of(cls, raw: Mapping[str, Any], path: Path | None, registry: Registry) -> Self:
         with located(file=path or ""):
             if isinstance(raw.get("format"), int) and raw["format"] > FORMAT:
-                raise InputError(f"is {raw['format']}, but this bifmech reads up to {FORMAT}; upgrade bifmech", "format")
+                raise InputError(
+                    f"is {raw['format']}, but this bifmech reads up to {FORMAT}; upgrade bifmech", "format"
+                )
             document = Document.read(raw)
             kind = registry.domain(document.domain)
             with blamed(kind.name):
                 domain = kind.read(document.parameters, "parameters")
             levers, time = checked_levers(domain), kind.time_unit
-            defaults = {"horizon": f"20 {time}", "discount_rate": f"0 / {time}", **kind.plan_defaults}
-            plan = PlanSettings.read(defaults | document.plan, "plan", {"time": time, "effort": effort_unit(levers)})
+            plan = PlanSettings.read(
+                kind.default_plan() | document.plan, "plan", {"time": time, "effort": effort_unit(levers)}
+            )
             scenario = cls(raw, path, registry, document, domain, levers, plan)
             scenario._check_names()
         return scenario
@@ -142,7 +145,10 @@ class Scenario:
         return [
             *self.domain.entries(),
             *(
-                replace(entry, declared=entry.declared and replace(entry.declared, unit=entry.declared.unit.format_map(units)))
+                replace(
+                    entry,
+                    declared=entry.declared and replace(entry.declared, unit=entry.declared.unit.format_map(units)),
+                )
                 for entry in self.plan.entries("plan.")
             ),
         ]
@@ -160,7 +166,11 @@ class Scenario:
         found = {}
         for entry in self.entries():
             if entry.declared and not isinstance(entry.value, dict):
-                keys = tuple(entry.path.split(".")) if entry.path.startswith("plan.") else ("parameters", *entry.path.split("."))
+                keys = (
+                    tuple(entry.path.split("."))
+                    if entry.path.startswith("plan.")
+                    else ("parameters", *entry.path.split("."))
+                )
                 for index in indices(entry.value):
                     name = ".".join([entry.path, *map(str, index)])
                     found[name] = Address(name, keys, index, entry.declared.unit, entry.value)

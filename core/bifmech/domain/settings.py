@@ -25,7 +25,9 @@ def _groups(value: Any) -> Any:
 
 
 Place: TypeAlias = Annotated[Any, PlainValidator(_place)]
-Names: TypeAlias = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+Names: TypeAlias = Annotated[
+    tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+]
 
 
 class PlanSettings(Parameters):
@@ -39,16 +41,28 @@ class PlanSettings(Parameters):
         ..., "By then both shares are within the tolerance of the target, for good", unit="{time}", above=0, at_most=1e9
     )
     tolerance: float = parameter(0.01, "How near the target counts as there", at_least=1e-6, below=1)
-    margin: float = parameter(0.1, "The switch must survive each lever this much weaker or stronger", at_least=0, below=1)
-    min_gain: float = parameter(0.01, "The share of welfare that levers left on must add for the verdict hold", at_least=0)
-    budget: float | None = parameter(None, "The most effort to spend, in the unit of the cost", unit="{effort}", at_least=0)
+    margin: float = parameter(
+        0.1, "The switch must survive each lever this much weaker or stronger", at_least=0, below=1
+    )
+    min_gain: float = parameter(
+        0.01, "The share of welfare that levers left on must add for the verdict hold", at_least=0
+    )
+    budget: float | None = parameter(
+        None, "The most effort to spend, in the unit of the cost", unit="{effort}", at_least=0
+    )
     min_step: float | None = parameter(None, "Levers change only at multiples of this time", unit="{time}", above=0)
-    welfare_floor: float | None = parameter(None, "The worst welfare allowed on the way (the highest, where low is good)")
+    welfare_floor: float | None = parameter(
+        None, "The worst welfare allowed on the way (the highest, where low is good)"
+    )
     lock: Names = parameter([], "Levers that stay at baseline")
     tie: Annotated[tuple[Names, ...], BeforeValidator(_groups)] = parameter([], "Groups of levers that share one level")
     weights: dict[str, float] = parameter({}, "What a unit of each lever's effort counts in the cost", above=0)
-    discount_rate: float = parameter(..., "Continuous rate at which later welfare counts less", unit="1/{time}", at_least=0)
-    effort_price: float = parameter(1, "Welfare that one unit of cost is worth, under the objective welfare", at_least=0)
+    discount_rate: float = parameter(
+        ..., "Continuous rate at which later welfare counts less", unit="1/{time}", at_least=0
+    )
+    effort_price: float = parameter(
+        1, "Welfare that one unit of cost is worth, under the objective welfare", at_least=0
+    )
 
 
 class Document(Parameters):
@@ -58,7 +72,9 @@ class Document(Parameters):
     title: str = parameter("", "The report's heading")
     domain: str = parameter(..., "The name of an installed domain; `bifmech plugins` lists them")
     start: Place = parameter("worst", 'The "worst" or "best" stable equilibrium at baseline, or [x, y]')
-    seed: int = parameter(0, "Seeds learners, cohorts and sensitivity; the plan does not depend on it", at_least=0, below=2**32)
+    seed: int = parameter(
+        0, "Seeds learners, cohorts and sensitivity; the plan does not depend on it", at_least=0, below=2**32
+    )
     schedule: Any = parameter(None, "Your own schedule to compare: a file, or [[schedule]] tables")
     parameters: dict[str, Any] = parameter({}, "The domain's parameters")
     plan: dict[str, Any] = parameter({}, "What to plan for")

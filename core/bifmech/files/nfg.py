@@ -43,7 +43,9 @@ def _numbers(items: list[Any]) -> list[float]:
 def parse_nfg(text: str) -> dict[str, Any]:
     """The tables `row` and `column`, with the `title`, `populations` and `actions`."""
     match _nested(deque(_TOKEN.findall(text))):
-        case [str(magic), "1", "R" | "D" | "r" | "d", title, list(players), list(strategies), *body] if magic.upper() == "NFG":
+        case [str(magic), "1", "R" | "D" | "r" | "d", title, list(players), list(strategies), *body] if (
+            magic.upper() == "NFG"
+        ):
             pass
         case _:
             raise InputError('must begin as NFG 1 R "title" { "Player 1" "Player 2" } { 2 2 }')
@@ -51,7 +53,9 @@ def parse_nfg(text: str) -> dict[str, Any]:
     shape = [len(item) for item in strategies] if named else _numbers(strategies)
     if len(players) != 2 or shape != [2, 2]:
         size = "x".join(f"{count:g}" for count in shape)
-        raise InputError(f"is a {size} game of {len(players)} players, not 2x2; keep two players with two strategies each")
+        raise InputError(
+            f"is a {size} game of {len(players)} players, not 2x2; keep two players with two strategies each"
+        )
     body = body[1:] if body and _is_text(body[0]) else body  # a comment
     payoffs = _from_outcomes(body[0], _numbers(body[1:])) if body and isinstance(body[0], list) else _numbers(body)
     if len(payoffs) != 8:
@@ -59,7 +63,13 @@ def parse_nfg(text: str) -> dict[str, Any]:
     # The first player's strategy varies fastest.
     row, column = ([[payoffs[2 * (i + 2 * j) + player] for j in (0, 1)] for i in (0, 1)] for player in (0, 1))
     actions = [[_text(name) for name in names] for names in strategies] if named else [["1", "2"]] * 2
-    return {"row": row, "column": column, "title": _text(title), "populations": [_text(p) for p in players], "actions": actions}
+    return {
+        "row": row,
+        "column": column,
+        "title": _text(title),
+        "populations": [_text(p) for p in players],
+        "actions": actions,
+    }
 
 
 def _from_outcomes(listed: list[Any], cells: list[float]) -> list[float]:

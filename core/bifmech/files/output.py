@@ -60,7 +60,9 @@ def writing_to(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise InputError(f"cannot be written ({error.strerror}); choose another place with -o", file=str(path)) from None
+        raise InputError(
+            f"cannot be written ({error.strerror}); choose another place with -o", file=str(path)
+        ) from None
 
 
 def replace_file(path: Path, content: bytes) -> None:
@@ -110,5 +112,7 @@ def write_folder(folder: Path, job: str, files: Mapping[str, str | bytes]) -> Pa
                 for name in stale:
                     (folder / name).unlink()
                 kept = {other: {n: d for n, d in done.items() if n not in written} for other, done in jobs.items()}
-                replace_file(folder / MANIFEST, json_text({n: d for n, d in (kept | {job: written}).items() if d}).encode())
+                replace_file(
+                    folder / MANIFEST, json_text({n: d for n, d in (kept | {job: written}).items() if d}).encode()
+                )
     return folder

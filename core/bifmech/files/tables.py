@@ -44,7 +44,9 @@ def _workbook(path: Path) -> Iterator[Iterator[Row]]:
     except InputError:
         raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise
-        raise InputError(f"is not a readable xlsx workbook ({error}); save it again as xlsx or CSV", file=str(path)) from None
+        raise InputError(
+            f"is not a readable xlsx workbook ({error}); save it again as xlsx or CSV", file=str(path)
+        ) from None
     for grid in grids:
         yield (
             (number, [float(c) if type(c) in (int, float) else "" if c is None else str(c).strip() for c in cells])
@@ -117,7 +119,11 @@ class Sheet:
         scale = 100 if self.units.get(key(name)) == "%" else 1
         return self.read(
             name,
-            lambda cell: cell / scale if isinstance(cell, float) else parse_number(cell, self.decimal) / (1 if "%" in cell else scale),
+            lambda cell: (
+                cell / scale
+                if isinstance(cell, float)
+                else parse_number(cell, self.decimal) / (1 if "%" in cell else scale)
+            ),
         )
 
     def texts(self, name: str) -> list[str]:
@@ -151,7 +157,9 @@ def find_table(path: Path, names: Collection[str]) -> Sheet | None:
     width = max(sheet.columns.values()) + 1
     for number, cells in (*first, *islice(rest, MAX_ROWS)):
         if any(cell != "" for cell in cells[width:]):
-            raise sheet.error("has more cells than the header; with decimal commas, separate cells by semicolons", number)
+            raise sheet.error(
+                "has more cells than the header; with decimal commas, separate cells by semicolons", number
+            )
         if cells != header and not str(cells[0]).startswith("# "):
             sheet.rows.append((number, cells + [""] * (width - len(cells))))
     if len(sheet.rows) > MAX_ROWS:

@@ -20,7 +20,11 @@ _SCALED_FORMS = {
     "volume": ("L", {"L/kg": "body_mass", "L/m^2": "body_surface"}),
     "ec50": ("mg/L", {"mmol/L": "molar_mass"}),
 }
-_EXAMPLES = {"body_mass": '"70 kg" under [parameters]', "body_surface": '"1.8 m^2" under [parameters]', "molar_mass": '"300 g/mol" to the drug'}
+_EXAMPLES = {
+    "body_mass": '"70 kg" under [parameters]',
+    "body_surface": '"1.8 m^2" under [parameters]',
+    "molar_mass": '"300 g/mol" to the drug',
+}
 
 
 def _check_effect(acts_on: tuple[str, ...], largest: float, field: str) -> None:
@@ -32,7 +36,9 @@ def _check_effect(acts_on: tuple[str, ...], largest: float, field: str) -> None:
 
 class Drug(Parameters):
     acts_on: Targets = parameter(..., _ACTS_ON)
-    effect: float = parameter(..., "The most that it adds to a temperature, or the share of a payoff it removes", at_least=0)
+    effect: float = parameter(
+        ..., "The most that it adds to a temperature, or the share of a payoff it removes", at_least=0
+    )
     ec50: float = parameter(..., "The concentration with half of that effect", unit="mg/L", above=0)
     hill: float = parameter(1, "The steepness of the Hill curve", at_least=0.3, at_most=20)
     half_life: float = parameter(..., "The time in which the concentration halves", unit="day", above=0)
@@ -66,7 +72,9 @@ class Exposure(Parameters):
     """A constant exposure, as in a dish: its level is its effect."""
 
     acts_on: Targets = parameter(..., _ACTS_ON)
-    max_intensity: float = parameter(..., "The most that it adds to a temperature, or the share of a payoff it removes", at_least=0)
+    max_intensity: float = parameter(
+        ..., "The most that it adds to a temperature, or the share of a payoff it removes", at_least=0
+    )
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -91,7 +99,9 @@ def in_absolute_units(name: str, drug: dict[str, Any], body: dict[str, Any]) -> 
                 if is_in(value, form):
                     if (scale := drug.get(size, body.get(size))) is None:
                         raise InputError(f"'{value}' needs {size}; add {size} = {_EXAMPLES[size]}")
-                    drug[field] = f"{convert(value, form) * (_molar_mass(scale) if size == 'molar_mass' else scale):.15g} {unit}"
+                    drug[field] = (
+                        f"{convert(value, form) * (_molar_mass(scale) if size == 'molar_mass' else scale):.15g} {unit}"
+                    )
     except InputError as error:
         raise InputError(error.message, f"{name}.{error.field or field}") from None
     return drug

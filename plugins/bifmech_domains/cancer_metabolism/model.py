@@ -28,9 +28,17 @@ class CancerMetabolism(Domain):
     G_h: float = parameter(2, "ATP that a hypoxic cell gets from one glucose", above=0, source=ILLUSTRATIVE)
     G_o: float = parameter(36, "ATP that an oxygenated cell gets from one glucose", above=0, source=ILLUSTRATIVE)
     L: float = parameter(34, "ATP from the two lactates that one glucose yields", at_least=0, source=ILLUSTRATIVE)
-    T_h: float = parameter(1.8, "The hypoxic cells' temperature: phenotype switching against selection", above=0, source=ILLUSTRATIVE)
+    T_h: float = parameter(
+        1.8, "The hypoxic cells' temperature: phenotype switching against selection", above=0, source=ILLUSTRATIVE
+    )
     T_o: float = parameter(0.5, "The oxygenated cells' temperature", above=0, source=ILLUSTRATIVE)
-    selection_rate: Pair = parameter("1 / day", "Selection for each unit of ATP; turns model time into days", unit="1/day", above=0, source=ILLUSTRATIVE)
+    selection_rate: Pair = parameter(
+        "1 / day",
+        "Selection for each unit of ATP; turns model time into days",
+        unit="1/day",
+        above=0,
+        source=ILLUSTRATIVE,
+    )
     minimise: Literal["tumour-atp", "hypoxic-atp", "lactate-use"] = parameter(
         "tumour-atp", 'What therapy wants low: "tumour-atp", "hypoxic-atp" or "lactate-use"'
     )
@@ -49,7 +57,10 @@ class CancerMetabolism(Domain):
     def _absolute_amounts(cls, drugs: Any, info: ValidationInfo) -> Any:
         if not isinstance(drugs, dict):
             return drugs
-        return {name: in_absolute_units(name, drug, info.data) if isinstance(drug, dict) else drug for name, drug in drugs.items()}
+        return {
+            name: in_absolute_units(name, drug, info.data) if isinstance(drug, dict) else drug
+            for name, drug in drugs.items()
+        }
 
     @property
     def treatments(self) -> list[tuple[str, Drug | Exposure]]:
@@ -80,7 +91,9 @@ class CancerMetabolism(Domain):
         return hypoxic if self.minimise == "hypoxic-atp" else hypoxic + oxygenated
 
     def describe(self, x: float, y: float) -> str:
-        return f"{'symbiosis' if y < 0.5 else 'competition for glucose'} ({percent(1 - y)} of oxygenated cells on lactate)"
+        return (
+            f"{'symbiosis' if y < 0.5 else 'competition for glucose'} ({percent(1 - y)} of oxygenated cells on lactate)"
+        )
 
     def words(self) -> Words:
         no_symbiosis = (

@@ -1,4 +1,31 @@
-import bifmech
+"""The taxation domain."""
+
+from collections.abc import Iterator
+
+from bifmech import Section, Strategy, Study, hookimpl
 from bifmech_domains.taxation.model import Taxation
-@bifmech.hookimpl
-def bifmech_domains(): return [Taxation]
+
+
+@hookimpl
+def bifmech_domains() -> list[type[Taxation]]:
+    return [Taxation]
+
+
+@hookimpl
+def bifmech_strategies(study: Study) -> Iterator[Strategy]:
+    if isinstance(study.domain, Taxation):
+        from bifmech_domains.taxation.regimes import regimes
+
+        yield from regimes(study)
+
+
+@hookimpl
+def bifmech_report_sections(study: Study) -> Iterator[Section]:
+    if isinstance(study.domain, Taxation):
+        from bifmech_domains.taxation import accounts, tipping
+
+        if steps := study.plan().schedule or study.own_schedule:
+            baseline, reform = study.simulate(), study.simulate(steps)
+            yield accounts.appraisal(study, baseline, reform)
+            yield accounts.winners(study, baseline, reform)
+        yield tipping.section(study)

@@ -21,9 +21,13 @@ class Taxation(Domain):
     temperature_parameters = ("base_temperature.0", "base_temperature.1")
 
     row: Payoffs = parameter([[10, 0], [0, 5]], "The row sector's yearly payoff before tax", source=TABLE_2)
-    column: Payoffs = parameter([[2, 0], [0, 4]], "The column sector's, also [row action][column action]", source=TABLE_2)
+    column: Payoffs = parameter(
+        [[2, 0], [0, 4]], "The column sector's, also [row action][column action]", source=TABLE_2
+    )
     base_temperature: Pair = parameter(1, "How noisily an untaxed sector chooses, in payoff units", above=0)
-    learning_rate: Pair = parameter("1 / year", "How fast a sector revises its view of the payoffs", unit="1/year", above=0)
+    learning_rate: Pair = parameter(
+        "1 / year", "How fast a sector revises its view of the payoffs", unit="1/year", above=0
+    )
     max_rate: Pair = parameter(0.8, "The highest tax rate allowed", at_least=0, below=1)
     min_rate: Pair = parameter(0, "The lowest tax rate allowed", at_least=0, below=1)
     baseline_rate: Pair = parameter(0, "The standing tax rate, before and after the reform", at_least=0, below=1)
@@ -39,7 +43,9 @@ class Taxation(Domain):
     def _baseline_within_bounds(self) -> Self:
         for low, standing, high in zip(self.min_rate, self.baseline_rate, self.max_rate, strict=True):
             if not low <= standing <= high:
-                raise InputError(f"{standing:g} must lie between min_rate ({low:g}) and max_rate ({high:g})", "baseline_rate")
+                raise InputError(
+                    f"{standing:g} must lie between min_rate ({low:g}) and max_rate ({high:g})", "baseline_rate"
+                )
         return self
 
     def levers(self) -> list[Lever]:

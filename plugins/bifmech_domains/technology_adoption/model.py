@@ -20,18 +20,24 @@ class TechnologyAdoption(Domain):
     temperature_parameters = ("base_temperature.0", "base_temperature.1")
 
     standalone_value: Pair = parameter(0, "What the new technology pays a side each year, whatever the other does")
-    switching_cost: Pair = parameter(0, "The yearly cost of being on the new technology, such as its annuity", at_least=0)
+    switching_cost: Pair = parameter(
+        0, "The yearly cost of being on the new technology, such as its annuity", at_least=0
+    )
     network_benefit: Pair = parameter([10, 2], "The further payoff when the other side is on it too", source=TABLE_2)
     incumbent_benefit: Pair = parameter([5, 4], "The payoff when both sides are on the incumbent", source=TABLE_2)
     base_temperature: Pair = parameter(1, "How noisily a side chooses, in payoff units", above=0)
-    learning_rate: Pair = parameter("1 / year", "How fast a side revises its view of the payoffs", unit="1/year", above=0)
+    learning_rate: Pair = parameter(
+        "1 / year", "How fast a side revises its view of the payoffs", unit="1/year", above=0
+    )
     max_subsidy: Pair = parameter(4, "The largest yearly subsidy to adopters, in payoff units", at_least=0)
     max_trial: Pair = parameter(0, "The most that a trial or information programme adds to a temperature", at_least=0)
     max_rate: Pair = parameter(0, "The highest flat tax rate allowed", at_least=0, below=1)
     trial_cost: Pair = parameter(0, "The yearly cost of a programme, for each unit of temperature", at_least=0)
     cost_of_funds: float = parameter(0, "Welfare lost for each unit of money spent or raised", at_least=0, at_most=1)
     sides: tuple[str, str] = parameter(["Side A", "Side B"], "Names of the row and the column side")
-    technologies: tuple[str, str] = parameter(["the new technology", "the incumbent"], "Names of the new technology and the incumbent")
+    technologies: tuple[str, str] = parameter(
+        ["the new technology", "the incumbent"], "Names of the new technology and the incumbent"
+    )
     currency: str = parameter("payoff units", 'What payoffs are counted in, such as "EUR million"')
 
     def levers(self) -> list[Lever]:
@@ -39,7 +45,9 @@ class TechnologyAdoption(Domain):
         levers = []
         for side, (key, who) in enumerate(zip(SIDES, self.sides, strict=True)):
             levers += [
-                Lever(f"subsidy_{key}", self.max_subsidy[side], label=f"Subsidy to {who}", unit=f"{self.currency} a year"),
+                Lever(
+                    f"subsidy_{key}", self.max_subsidy[side], label=f"Subsidy to {who}", unit=f"{self.currency} a year"
+                ),
                 Lever(f"trial_{key}", self.max_trial[side], label=f"Trial programme for {who}"),
                 tax_lever(f"tax_{key}", who, self.max_rate[side]),
             ]

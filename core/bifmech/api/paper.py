@@ -1,0 +1,130 @@
+"""Figures 1 to 12 and A1 to A4 of the paper, redrawn from `Game` alone."""
+
+from typing import Any
+
+import numpy as np
+
+from bifmech.report.charts import label_share, legend_below
+from bifmech.report.game_sections import draw_achievable, draw_diagram
+from bifmech.report.parts import COLOURS, Figure, Section, Table
+from bifmech.theory.game import Game
+
+_SHARES = ("Row on action 1", "Column on action 1")
+_EXAMPLE_1 = Game([[10, 0], [0, 5]], [[2, 0], [0, 4]])
+_EPSILON, _EPSILON_PRIME = 0.2, 0.1  # the paper leaves them open
+_EXAMPLE_2 = Game([[_EPSILON, 1], [0, 1 + _EPSILON_PRIME]], [[1 + _EPSILON, 1], [0, _EPSILON_PRIME]])
+_NAMED_2 = f"Example 2, with epsilon = {_EPSILON} and epsilon' = {_EPSILON_PRIME}"
+
+
+def _diagonal(*gains: float) -> tuple[Game, str]:
+    return Game(np.diag(gains[:2]), np.diag(gains[2:])), f"our own game with diagonal form {gains}"
+
+
+def _branches(number: str, about: str, named: tuple[Game, str], ty: float, top: float, sweep: str = "") -> Figure:
+    game, name = named
+
+    def draw(canvas: Any) -> None:
+        axes = draw_diagram(canvas, game.bifurcation("tx", ty, span=(top / 1000, top)), "Row's temperature", _SHARES[0])
+        if sweep:
+            first, peak = game.qre(top / 100, ty)[0 if sweep == "up" else -1], 0.9 * top
+
+            def ramp(time: Any) -> Any:
+                return top / 100 + peak * (1 - np.abs(time / 300 - 1))
+
+            run = game.simulate(
+                (min(max(first.x, 1e-9), 1 - 1e-9), min(first.y, 1 - 1e-9)), [(600, ramp, ty)], samples=400
+            )
+            axes.plot(ramp(run.times), run.states[:, 0], color=COLOURS[1], linewidth=1, label="Heated, then cooled")
+        legend_below(canvas, axes, columns=2 if sweep else 3)
+
+    return Figure(f"figure-{number}", f"Figure {number}. {about}: {name}, at T_y = {ty:g}.", draw)
+
+
+def _achievable(number: str, named: tuple[Game, str], *, stable: bool = False) -> Figure:
+    caption = f"Figure {number}. {'Stable achievable' if stable else 'Achievable'} states: {named[1]}."
+    return Figure(f"figure-{number}", caption, lambda canvas: draw_achievable(canvas, named[0], _SHARES, stable=stable))
+
+
+def _welfare_on_principal_branch(canvas: Any) -> None:
+    left, right = canvas.subplots(1, 2)
+    heats = np.geomspace(1e-3, 2, 50)
+    welfare = np.array(
+        [[_EXAMPLE_2.welfare((one := _EXAMPLE_2.principal(tx, ty)).x, one.y) for tx in heats] for ty in heats]
+    )
+    canvas.colorbar(left.contourf(heats, heats, welfare, 14, cmap="cividis"), label="Welfare")
+    left.set(xlabel="Row's temperature", ylabel="Column's temperature", xlim=(0, 0.3))
+    right.plot(heats, welfare[:, 0], label="Row's temperature near 0")
+    right.axhline(_EXAMPLE_2.efficiency().best, color=COLOURS[7], linestyle=":", label="Best Nash equilibrium")
+    right.set(xlabel="Column's temperature", ylabel="Welfare")
+    right.legend()
+
+
+def _welfare_of_states(canvas: Any) -> None:
+    axes, grid = canvas.subplots(), np.linspace(0, 1, 41)
+    canvas.colorbar(
+        axes.contourf(grid, grid, _EXAMPLE_2.welfare(grid, grid[:, None]), 14, cmap="cividis"), label="Welfare"
+    )
+    label_share(axes.xaxis, _SHARES[0])
+    label_share(axes.yaxis, _SHARES[1])
+
+
+def _numbers() -> Table:
+    low, _, high = _EXAMPLE_1.qre(1, 2)
+    best = _EXAMPLE_2.mechanism((0.99, 0.99))
+    nash = _EXAMPLE_2.efficiency()
+    rows = [
+        [
+            "Figure 1: critical temperature (our game and T_y are chosen to show it)",
+            6,
+            _EXAMPLE_1.critical_temperatures(_figure_1_ty()).unique,
+        ],
+        ["Example 1: x at the start", 0.05, low.x],
+        ["Example 1: y at the start", 0.14, low.y],
+        ["Example 1: x at the end", 0.997, _EXAMPLE_1.simulate((0.05, 0.14), [(10, 5, 2), (10, 1, 2)]).end[0]],
+        ["Section 6.2: equilibria at temperatures (5, 2)", 1, len(_EXAMPLE_1.qre(5, 2))],
+        ["Section 6.2: x at the upper equilibrium", 0.997, high.x],
+        ["Example 2: welfare of the best Nash equilibrium, 1 + 2 epsilon", 1 + 2 * _EPSILON, nash.best],
+        ["Example 2: welfare of the social optimum", 2, _EXAMPLE_2.welfare(*_EXAMPLE_2.social_optimum()[0])],
+        ["Example 2: x of the state to hold", 1, best.target[0]],
+        ["Example 2: y of the state to hold", 0.5, best.target[1]],
+    ]
+    return Table("paper-numbers", "The paper's numbers beside ours.", ["Quantity", "The paper", "bifmech"], rows)
+
+
+def _figure_1_ty() -> float:
+    """The T_y at which Example 1 folds at T_x = 6, as the paper's unnamed game does."""
+    return _EXAMPLE_1.bifurcation("ty", 6).folds[0].temperature
+
+
+def paper_sections() -> list[Section]:
+    one, two, split, uneven = (
+        (_EXAMPLE_1, "Example 1"),
+        (_EXAMPLE_2, _NAMED_2),
+        _diagonal(10, 5, 2, 4),
+        _diagonal(9, 1, 2, 4),
+    )
+    figures = [
+        _branches("1", "Hysteresis", one, _figure_1_ty(), 10, "down"),
+        _branches("2", "The principal branch below one half", one, 0.5, 10),
+        _branches("3", "The principal branch above one half", one, 2, 6, "up"),
+        _branches("4", "a_Y < b_Y and a low T_y", uneven, 0.3, 10),
+        _branches("5", "a_Y < b_Y and a high T_y, with an unstable stretch on the principal branch", uneven, 0.5, 10),
+        Figure(
+            "figure-6",
+            f"Figure 6. Welfare on the principal branch: {_NAMED_2}.",
+            _welfare_on_principal_branch,
+            (8.0, 3.3),
+        ),
+        _achievable("7", two),
+        Figure("figure-8", f"Figure 8. Welfare of every state: {_NAMED_2}.", _welfare_of_states),
+        _achievable("9", split),
+        _achievable("10", _diagonal(10, 5, 4, 2), stable=True),
+        _branches("11", "Case B3, phase 1", split, 1, 8, "down"),
+        _branches("12", "Case B3, phase 2, where the lower branch survives only at a low T_x", split, 4, 2),
+        _branches("A1", "a_Y + b_Y < 0 and a low T_y", _diagonal(10, 5, -4, -2), 0.5, 10),
+        _branches("A2", "a_Y + b_Y < 0 and a high T_y", _diagonal(10, 5, -4, -2), 4, 10),
+        _branches("A3", "A dominant action and a_Y + b_Y < 0", _diagonal(10, -2, -4, -2), 1, 10),
+        _branches("A4", "A dominant action, a_Y + b_Y > 0 and a_Y < b_Y", _diagonal(10, -1, 2, 6), 0.4, 10),
+    ]
+    text = "After Yang, Basanta and Piliouras, Bifurcation Mechanism Design, Games, 2018. Where the paper names no game, the caption states ours."
+    return [Section("paper", "Figures", [text], figures), Section("numbers", "Numbers", tables=[_numbers()])]

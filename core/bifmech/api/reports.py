@@ -1,0 +1,169 @@
+"""Gathers what each report shows, and writes its folder."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import tomlkit
+
+from bifmech.control.reasons import HEADLINES, cost_unit
+from bifmech.control.schedule import schedule_csv
+from bifmech.domain.checks import peak_exposure
+from bifmech.domain.parameters import Parameters, parameter
+from bifmech.domain.settings import FORMAT
+from bifmech.files.output import as_text_cell, csv_text, write_folder
+from bifmech.files.text import read_text
+from bifmech.report import plan_sections, study_sections
+from bifmech.report.parts import Section
+from bifmech.studies.fitting import fit
+from bifmech.studies.runner import Runner
+from bifmech.theory.arrays import logit
+
+if TYPE_CHECKING:
+    from bifmech.api.study import Study
+
+
+class FitSettings(Parameters):
+    """The [fit] table."""
+
+    data: str = parameter(..., "A CSV or xlsx file of observed choices")
+    per_population: bool = parameter(False, "One temperature for each population, rather than one for both")
+    group: str | None = parameter(None, "The column to bootstrap by")
+
+
+def _portrait(study: "Study") -> plan_sections.Portrait:
+    model, done = study.problem.model, study.plan().outcome
+    grid = np.linspace(0.001, 0.999, 151)
+    basin = model.landscape.destination(logit(np.array(np.meshgrid(grid, grid)).reshape(2, -1))) == model.target_slot
+    moving = [lever for lever in study.levers if lever.high > lever.low]
+
+    def use(lever: Any) -> float:
+        return done.integral(np.abs(done.levels[lever.name] - lever.baseline)) / (lever.high - lever.low)
+
+    main, others, diagram = max(moving, key=use, default=None), {}, None
+    if main:
+        others = {one.name: float(done.exposure[one.name].max()) for one in moving if one is not main and use(one)}
+        reach = done.exposure[main.name].max()
+        top = 1.15 * reach if main.interval and reach else peak_exposure(main, main.high)
+        diagram = study.bifurcation(main.name, (main.low, top), others)
+    return plan_sections.Portrait(
+        model.landscape.shares()[:, 0],
+        study.separatrix(),
+        grid,
+        basin.reshape(len(grid), -1).astype(float),
+        main,
+        others,
+        diagram,
+    )
+
+
+def study_section(study: "Study", name: str, runner: Runner, **settings: Any) -> tuple[Section, dict[str, str]]:
+    """Run a sweep, cohort or sensitivity analysis; returns its section and its data files."""
+    result, words = getattr(study, name)(runner=runner, **settings), study.domain.words()
+    units = {"time": study.domain.time_unit, "cost": cost_unit(study.problem)}
+    frames, files = {name: result.frame}, {}
+    if name == "sweep":
+        section = study_sections.sweep_section(result, units["cost"], words.welfare)
+    elif name == "cohort":
+        section = study_sections.cohort_section(result, study.levers, units)
+        files = {"cohort-schedule.csv": schedule_csv(result.cheapest.schedule, study.levers)} if result.cheapest else {}
+    else:
+        section, frames["sensitivity-plans"] = study_sections.sensitivity_section(result), result.plans
+    return section, files | {f"{stem}.csv": _frame_csv(frame) for stem, frame in frames.items()}
+
+
+def _frame_csv(frame: Any) -> str:
+    texts = {name: frame[name].map(as_text_cell) for name in ("name", "reason", "parameter") if name in frame}
+    return str(frame.assign(**texts).rename(columns=as_text_cell).to_csv(index=False, lineterminator="\n"))
+
+
+def scenario_text(study: "Study") -> str:
+    scenario = study.scenario
+    if scenario.path and tomlkit.parse(text := read_text(scenario.path)).unwrap() == scenario.raw:
+        return text
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: plain(item) for name, item in value.items() if item is not None}
+        if isinstance(value, list | tuple | np.ndarray):
+            return [plain(item) for item in value]
+        return value if isinstance(value, str | int | float) else str(value)
+
+    return tomlkit.dumps(plain(dict(scenario.raw)))
+
+
+def write_run(study: "Study", folder: Path, formats: Sequence[str], runner: Runner) -> Path:
+    from bifmech.report.page import Opening, Page, check_formats, page_files, summary_text
+
+    check_formats(formats)
+    scenario, plan, idle, words = study.scenario, study.plan(), study.simulate(), study.domain.words()
+    document, done = scenario.document, plan.outcome
+    added, faults = study.sections()
+    sections = [plan_sections.course(plan, idle, _portrait(study), study.levers, words), *added]
+    if robust := study.robustness():
+        sections.append(plan_sections.certainty(plan, robust, study.settings.margin))
+    sections.append(plan_sections.alternatives(plan, study.compare(), study.frontier(), words))
+    files: dict[str, str | bytes] = {}
+    for name in ("sweep", "cohort", "sensitivity"):
+        if (table := getattr(document, name)) is not None and table.get("in_report") is not False:
+            section, data = study_section(study, name, runner)
+            sections.append(section)
+            files |= data
+    if document.fit is not None:
+        asked = FitSettings.read(document.fit, "fit")
+        fitted = fit(
+            scenario.beside(asked.data), per_population=asked.per_population, group=asked.group, seed=document.seed
+        )
+        sections.append(study_sections.fit_section(fitted))
+    sections += [plan_sections.assumptions(scenario), plan_sections.METHODS]
+    headline = words.verdicts.get(plan.verdict, HEADLINES[plan.verdict])
+    opening = Opening(
+        plan.verdict,
+        headline,
+        plan.reason.removeprefix(headline),
+        f"The cost is {plan.cost:.4g} {plan.units['cost']}." * bool(plan.schedule),
+        [
+            plan_sections.schedule_table(plan.schedule, study.levers, plan.units["time"]),
+            plan_sections.before_and_after(plan, idle, words),
+        ],
+        words.caveats,
+    )
+    faults += [plugin.fault for plugin in scenario.registry.plugins if plugin.fault]
+    page = Page(
+        study.title, sections, opening, faults, done.time, plan.units["time"], scenario_text(study), document.seed
+    )
+    head = plan.to_dict() | {
+        "title": study.title,
+        "domain": study.domain.name,
+        "seed": document.seed,
+        "scenario": page.scenario,
+    }
+    files |= page_files(page, "report.html", formats) | {
+        "summary.json": summary_text(head, sections),
+        "schedule.csv": schedule_csv(plan.schedule, study.levers),
+        "trajectory.csv": csv_text(list(done.columns), np.array(list(done.columns.values())).T.tolist()),
+    }
+    write_folder(folder, "run", files)
+    runner.forget()
+    return folder
+
+
+def write_sections(
+    folder: Path,
+    job: str,
+    title: str,
+    sections: Sequence[Section],
+    formats: Sequence[str],
+    data: dict[str, str] | None = None,
+    study: "Study | None" = None,
+) -> Path:
+    """A page named after the job, for every command but `run`."""
+    from bifmech.report.page import Page, page_files, summary_text
+
+    page = Page(title, sections)
+    if study:
+        sections = [*sections, plan_sections.assumptions(study.scenario)]
+        page = Page(title, sections, scenario=scenario_text(study), seed=study.scenario.document.seed)
+    files = page_files(page, f"{job}.html", formats) | {f"{job}.json": summary_text({"format": FORMAT}, sections)}
+    return write_folder(folder, job, files | (data or {})) / f"{job}.html"

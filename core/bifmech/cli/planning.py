@@ -1,0 +1,92 @@
+"""run, plan and simulate."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+import bifmech
+from bifmech.cli.shared import (
+    FILE,
+    json_option,
+    output_options,
+    print_json,
+    print_table,
+    runner_for,
+    runner_options,
+    scenario_arguments,
+)
+from bifmech.errors import InputError
+
+if TYPE_CHECKING:
+    from bifmech.api.study import Study
+
+
+def _print_plan(study: "Study") -> None:
+    from bifmech.report.plan_sections import schedule_table
+
+    found = study.plan()
+    click.echo(f"Verdict: {click.style(found.verdict, bold=True)}\n\n{found.reason}\n")
+    print_table(schedule_table(found.schedule, study.levers, found.units["time"]))
+    if found.schedule:
+        click.echo(f"Cost: {found.cost:.5g} {found.units['cost']}")
+    for caveat in study.domain.words().caveats:
+        click.echo(caveat)
+
+
+@click.command()
+@scenario_arguments
+@output_options("Default: reports/NAME.")
+@runner_options
+def run(
+    scenario: str,
+    plugins: list[Path],
+    output: Path | None,
+    figures: list[str],
+    workers: int | None,
+    scheduler: str | None,
+) -> None:
+    """Plan, check and write the report. SCENARIO is a file or a shipped example's name."""
+    study = bifmech.load(scenario, plugins)
+    _print_plan(study)
+    folder = output or Path("reports", study.scenario.name)
+    click.echo(f"Report: {study.report(folder, figures, runner_for(folder, workers, scheduler)) / 'report.html'}")
+
+
+@click.command()
+@scenario_arguments
+@json_option
+def plan(scenario: str, plugins: list[Path], as_json: bool) -> None:
+    """Print the verdict and the schedule."""
+    study = bifmech.load(scenario, plugins)
+    if as_json:
+        print_json(study.plan().to_dict())
+    else:
+        _print_plan(study)
+
+
+@click.command()
+@scenario_arguments
+@click.option(
+    "--schedule", type=FILE, metavar="FILE", help="Columns start, end and one a lever. Default: the scenario's own."
+)
+@json_option
+def simulate(scenario: str, plugins: list[Path], schedule: Path | None, as_json: bool) -> None:
+    """Run your own schedule."""
+    from bifmech.control.reasons import cost_unit
+
+    study = bifmech.load(scenario, plugins)
+    steps = schedule or study.own_schedule
+    if steps is None:
+        raise InputError("has no schedule of its own; give one with --schedule FILE", file=scenario)
+    outcome = study.simulate(steps)
+    if as_json:
+        print_json(outcome.to_dict())
+        return
+    x, y = outcome.end
+    click.echo(f"At the horizon: {study.domain.describe(x, y)}; x = {x:.6g}, y = {y:.6g}.")
+    click.echo(f"It {'ends' if outcome.lasts else 'does not end'} in the target's basin.")
+    click.echo(f"Cost: {outcome.cost:.5g} {cost_unit(study.problem)}")
+
+
+COMMANDS = [run, plan, simulate]

@@ -1,0 +1,82 @@
+"""Options and printing that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from bifmech.report.parts import Section, Table
+    from bifmech.studies.runner import Runner
+
+FILE = click.Path(path_type=Path)
+
+plugin_option = click.option(
+    "--plugin", "plugins", multiple=True, type=FILE, metavar="FILE", help="Also load this Python file as a plugin."
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of text.")
+
+
+def together(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    def apply(command: Any) -> Any:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+def output_options(default: str) -> Callable[[Any], Any]:
+    return together(
+        click.option("-o", "--output", type=FILE, metavar="DIR", help=f"The folder to write to. {default}"),
+        click.option(
+            "--figures",
+            multiple=True,
+            type=click.Choice(["svg", "pdf", "png"]),
+            help="A format to write figures in, besides SVG; repeat for more.",
+        ),
+    )
+
+
+scenario_arguments = together(click.argument("scenario"), plugin_option)
+runner_options = together(
+    click.option("--workers", type=click.IntRange(1, 1024), help="Processes to use. Default: every core."),
+    click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address."),
+)
+
+
+def runner_for(folder: Path, workers: int | None, scheduler: str | None) -> "Runner":
+    from bifmech.studies.runner import Runner
+
+    return Runner(workers, scheduler, folder / ".bifmech-chunks")
+
+
+def print_json(value: object) -> None:
+    from bifmech.files.output import json_text
+
+    click.echo(json_text(value), nl=False)
+
+
+def print_table(table: "Table") -> None:
+    from rich import box, console, text
+    from rich import table as tables
+
+    from bifmech.report.parts import shown
+
+    if 0 < len(table.rows) <= 60:
+        grid = tables.Table(
+            *(tables.Column(text.Text(name), overflow="fold") for name in table.columns), box=box.SIMPLE_HEAD
+        )
+        for row in table.rows:
+            grid.add_row(*(text.Text(shown(cell)) for cell in row))
+        click.echo(table.caption)
+        terminal = console.Console()
+        (terminal if terminal.is_terminal else console.Console(width=200)).print(grid)
+
+
+def print_section(section: "Section") -> None:
+    for paragraph in section.text:
+        click.echo(paragraph + "\n")
+    for table in section.tables:
+        print_table(table)

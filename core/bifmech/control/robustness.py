@@ -1,0 +1,80 @@
+"""How sure a switch is: what its margin costs, when it can no longer be undone, and how real learners fare."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bifmech.control.outcome import Outcome, replay
+from bifmech.control.planner import Plan
+from bifmech.control.problem import Problem
+from bifmech.control.schedule import to_timetable
+from bifmech.control.search import find_switch
+from bifmech.control.simulation import run
+from bifmech.domain.checks import checked_conditions
+from bifmech.domain.declaration import Levels
+from bifmech.theory.arrays import Array, rows
+from bifmech.theory.learners import Update, learn
+
+LEARNER_PAIRS = 200
+LEARNER_STEP = 0.01
+_MAX_ROUNDS = 300_000
+
+
+@dataclass(frozen=True)
+class Robustness:
+    """`learners` holds the share of stochastic pairs that switch under each update rule, with the plan and unaided."""
+
+    cost_without_margin: float | None
+    point_of_no_return: float
+    learners: dict[str, dict[str, float]]
+
+
+def robustness(problem: Problem, plan: Plan, seed: int) -> Robustness:
+    bare = find_switch(problem.changed(margin=0.0)) if problem.settings.margin else None
+    without = float(problem.cost(bare)[0][0]) if bare else None if problem.settings.margin else plan.cost
+    return Robustness(without, _point_of_no_return(problem, plan), _learners(problem, plan, seed))
+
+
+def _point_of_no_return(problem: Problem, plan: Plan) -> float:
+    """The earliest time from which the schedule can be dropped and the switch still lasts."""
+    table = to_timetable([plan.schedule], problem.levers, problem.settings.horizon)
+    early, late = 0.0, plan.schedule[-1].end
+    for _ in range(4):
+        times = np.linspace(early, late, 33)
+        relapses = np.flatnonzero(~run(problem.model, table.stopped_at(times[1:-1])).lasts())
+        last = relapses[-1] + 1 if len(relapses) else 0
+        early, late = times[last], times[last + 1]
+    return float(f"{late:.5g}")
+
+
+def _learners(problem: Problem, plan: Plan, seed: int) -> dict[str, dict[str, float]]:
+    """Empty where it would take too many rounds."""
+    model = problem.model
+    until = min(problem.settings.horizon, max(plan.schedule[-1].end, plan.arrival or 0) + 15 * model.pace)
+    rounds = int(np.ceil(until * model.field(plan.outcome.exposure, plan.outcome.time)[2::3].max() / LEARNER_STEP))
+    if rounds > _MAX_ROUNDS:
+        return {}
+    times = (np.arange(rounds) + 0.5) * until / rounds
+
+    def rewards(level: Levels) -> Array:
+        now = checked_conditions(model.domain, level)[0]
+        cells = [
+            cell / heat
+            for table, heat in zip((now.row, now.column), now.temperature, strict=True)
+            for line in table
+            for cell in line
+        ]
+        return rows(*cells, *level.values())[:8].T.reshape(-1, 2, 2, 2)
+
+    def switched(outcome: Outcome, update: Update) -> float:
+        level = {name: np.interp(times, outcome.time, values) for name, values in outcome.exposure.items()}
+        steps = model.field(level, times)[2::3].T * until / rounds
+        last = np.array([rounds - 1])
+        end = learn(
+            model.start[:, 0], rewards(model.baseline)[0], rewards(level), steps, last, LEARNER_PAIRS, update, seed
+        )
+        return float(np.mean(model.landscape.destination(end[0]) == model.target_slot))
+
+    idle = replay(problem, [])
+    updates: tuple[Update, ...] = ("both", "played")
+    return {update: {"plan": switched(plan.outcome, update), "unaided": switched(idle, update)} for update in updates}

@@ -1,0 +1,59 @@
+"""Draws figures in the one style, without touching pyplot's global state."""
+
+import io
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+import seaborn as sns
+from matplotlib.figure import Figure as Canvas
+
+from bifmech.report.parts import COLOURS, Figure
+from bifmech.theory.arrays import Array
+
+_STYLE: Any = {
+    **sns.axes_style("ticks"),
+    **sns.plotting_context("paper", font_scale=1.15),
+    "axes.prop_cycle": mpl.rcsetup.cycler(color=COLOURS),
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.useoffset": False,
+    "font.sans-serif": ["DejaVu Sans", "Verdana"],
+    "legend.frameon": False,
+    "legend.fontsize": 9,
+    "lines.linewidth": 1.8,
+    "pdf.fonttype": 42,
+    "savefig.dpi": 200,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "bifmech",  # so that the same run gives the same bytes
+    "text.parse_math": False,  # a dollar sign in a user's label is a dollar sign
+    "text.usetex": False,
+}
+_NO_DATE = {"svg": {"Date": None, "Creator": None}, "pdf": {"CreationDate": None}, "png": {}}
+
+
+@dataclass(frozen=True)
+class Rendered:
+    """The files by format, and each slider track (times, 2) in percent from the figure's top left corner."""
+
+    files: dict[str, bytes]
+    tracks: list[Array]
+
+
+def render(figure: Figure, formats: Sequence[str]) -> Rendered:
+    with mpl.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws SVG text with its own fonts
+        canvas, files = Canvas(figure.size, layout="constrained"), {}
+        followed = figure.draw(canvas)
+        for kind in formats:
+            buffer = io.BytesIO()
+            canvas.savefig(buffer, format=kind, metadata=_NO_DATE[kind])
+            files[kind] = buffer.getvalue()
+        tracks = [
+            (axes.transData + canvas.transFigure.inverted()).transform(np.column_stack([x, y])) * [100, -100] + [0, 100]
+            for axes, x, y in (followed if isinstance(followed, list) else [])
+        ]
+    return Rendered(files, tracks)

@@ -1,0 +1,131 @@
+"""The analysis of one game, and drawings of its theory."""
+
+from typing import Any
+
+import numpy as np
+
+from bifmech.files.games import NamedGame
+from bifmech.report.charts import PALE, draw_basins, draw_branches, label_share, legend_below
+from bifmech.report.parts import COLOURS, Figure, Section, Table, shown
+from bifmech.theory.branches import Diagram
+from bifmech.theory.game import Game
+
+Names = tuple[str, str]
+
+
+def draw_diagram(canvas: Any, diagram: Diagram, along: str, share: str, side: int = 0) -> Any:
+    axes = canvas.subplots()
+    draw_branches(axes, diagram, lambda _, x, y: (x, y)[side])
+    axes.set(xlabel=along, ylim=(-0.03, 1.03))
+    label_share(axes.yaxis, share)
+    return axes
+
+
+def draw_achievable(canvas: Any, game: Game, shares: Names, *, stable: bool) -> None:
+    axes, grid = canvas.subplots(), np.linspace(0, 1, 401)
+    for only_stable, colour, label in [(False, PALE[0], "Achievable"), *[(True, COLOURS[5], "And stable")] * stable]:
+        axes.contourf(
+            grid,
+            grid,
+            game.achievable(grid, grid[:, None], stable=only_stable).astype(float),
+            [0.5, 2],
+            colors=[colour],
+        )
+        axes.fill([], [], color=colour, label=label)
+    label_share(axes.xaxis, shares[0])
+    label_share(axes.yaxis, shares[1])
+    legend_below(canvas, axes)
+
+
+def _range(ends: list[float]) -> str:
+    return shown(ends[0]) if ends[0] == ends[1] else f"any from {shown(ends[0])} to {shown(ends[1])}"
+
+
+def analysis_section(named: NamedGame, facts: dict[str, Any]) -> Section:
+    """`facts` is what `bifmech solve --json` prints."""
+    game, (tx, ty) = named.game, facts["temperature"]
+    shares = (f"{named.populations[0]} on {named.actions[0][0]}", f"{named.populations[1]} on {named.actions[1][0]}")
+    heats = [f"Temperature of {name}" for name in named.populations]
+    optimum = "; ".join(
+        f"{named.actions[0][int(1 - x)]}, {named.actions[1][int(1 - y)]}" for x, y in facts["social_optimum"]
+    )
+    rows = [
+        ["Class", facts["class"]],
+        ["Appendix class", facts["appendix_class"]],
+        ["Diagonal form (a_X, b_X, a_Y, b_Y)", ", ".join(map(shown, facts["diagonal"].values()))],
+        ["Social optimum", f"{optimum} (welfare {shown(facts['optimal_welfare'])})"],
+    ]
+    for over, prices in facts["efficiency"].items():
+        ratios = (
+            "undefined, as welfare is not positive" if prices[name] is None else shown(prices[name])
+            for name in ("price_of_anarchy", "price_of_stability")
+        )
+        rows.append([f"Price of anarchy; of stability ({over.replace('_', ' ')})", "; ".join(ratios)])
+    rows += [
+        [
+            name.replace("T_C_", "T_C, ").replace("_principal", " the principal branch"),
+            "undefined" if value is None else shown(value),
+        ]
+        for name, value in facts["thresholds"].items()
+    ]
+    rows += [
+        [f"Folds in {axis}", ", ".join(f"{fold['temperature']:.7g}" for fold in folds) or "none"]
+        for axis, folds in facts["folds"].items()
+    ]
+    qre = [[f"{e['x']:.9g}", f"{e['y']:.9g}", e["stable"], e["principal"], e["welfare"]] for e in facts["equilibria"]]
+    tables = [
+        Table(
+            "qre",
+            f"Quantal response equilibria at temperatures {tx:g} and {ty:g}.",
+            [*shares, "Stable", "Principal", "Welfare"],
+            qre,
+        ),
+        Table("nash", "Nash equilibria.", shares, [[_range(box["x"]), _range(box["y"])] for box in facts["nash"]]),
+        Table(
+            "analysis",
+            "The paper's quantities. T_C and the folds are at the other population's temperature.",
+            ["Quantity", "Value"],
+            rows,
+        ),
+    ]
+
+    def along(side: int) -> Figure:
+        def draw(canvas: Any) -> None:
+            diagram = game.bifurcation("ty", tx) if side else game.bifurcation("tx", ty)
+            legend_below(canvas, draw_diagram(canvas, diagram, heats[side], shares[side], side))
+
+        return Figure(
+            f"bifurcation-{('row', 'column')[side]}",
+            f"Equilibria, with the other temperature at {(ty, tx)[side]:g}.",
+            draw,
+        )
+
+    def plane(canvas: Any) -> None:
+        axes, curves = canvas.subplots(), game.fold_curves()
+        for curve in curves.curves:
+            axes.plot(*curve.T, color=COLOURS[0], label="Folds")
+        for cusp in curves.cusps:
+            axes.plot(cusp.tx, cusp.ty, "D", color="black", label="Cusp")
+        axes.plot(tx, ty, "*", color=COLOURS[1], markersize=11, label="These temperatures")
+        axes.set(xlabel=heats[0], ylabel=heats[1], xlim=(0, None), ylim=(0, None))
+        legend_below(canvas, axes)
+
+    def basins(canvas: Any) -> None:
+        axes, found = canvas.subplots(), game.qre_grid(tx, ty)
+        draw_basins(axes, np.array([found.x, found.y]), game.separatrix(tx, ty))
+        label_share(axes.xaxis, shares[0])
+        label_share(axes.yaxis, shares[1])
+        legend_below(canvas, axes)
+
+    figures = [
+        along(0),
+        along(1),
+        Figure("fold-curves", "The border of the temperatures at which there are three equilibria.", plane),
+        Figure("basins", "Equilibria and the border between their basins, on Eq. 2's clock.", basins),
+        Figure(
+            "achievable",
+            "States that some temperatures make an equilibrium.",
+            lambda canvas: draw_achievable(canvas, game, shares, stable=True),
+        ),
+    ]
+    return Section("analysis", "Equilibria and bifurcations", figures=figures, tables=tables)

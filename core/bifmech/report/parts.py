@@ -1,0 +1,105 @@
+"""What reports are made of. Plugins build these too."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from numbers import Integral, Real
+from typing import Any
+
+from bifmech.files.output import csv_text
+
+# Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
+_LATEX = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "*": "{*}", "\n": " "}
+)
+
+
+def shown(value: object) -> str:
+    """A cell as readers see it: four digits, and words for truth values."""
+    if value is None or value != value:
+        return "\u2013"
+    if type(value).__name__ == "bool":
+        return "yes" if value else "no"
+    if isinstance(value, Real):
+        return (
+            f"{value:,.0f}"
+            if isinstance(value, Integral) or 1e4 <= abs(float(value)) < 1e15
+            else f"{float(value) + 0.0:.4g}"
+        )
+    return str(value)
+
+
+@dataclass(frozen=True)
+class Table:
+    """`name` names its CSV and LaTeX files."""
+
+    name: str
+    caption: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+
+    @classmethod
+    def of_frame(cls, name: str, caption: str, frame: Any) -> "Table":
+        return cls(name, caption, list(frame.columns), frame.to_numpy(dtype=object).tolist())
+
+    def is_text(self, column: int) -> bool:
+        return all(row[column] is None or isinstance(row[column], str) for row in self.rows[:50])
+
+    def to_csv(self) -> str:
+        return csv_text(self.columns, self.rows)
+
+    def to_latex(self) -> str:
+        """A table for the booktabs package."""
+
+        def line(cells: Sequence[Any]) -> str:
+            return " & ".join(shown(cell).translate(_LATEX) for cell in cells) + r" \\"
+
+        alignment = "".join("l" if self.is_text(column) else "r" for column in range(len(self.columns)))
+        opening = [
+            r"\begin{table}",
+            rf"\caption{{{self.caption.translate(_LATEX)}}}",
+            rf"\begin{{tabular}}{{{alignment}}}",
+        ]
+        body = [r"\toprule", line(self.columns), r"\midrule", *map(line, self.rows), r"\bottomrule"]
+        return "\n".join([*opening, *body, r"\end{tabular}", r"\end{table}", ""])
+
+    def to_frame(self) -> Any:
+        import pandas as pd
+
+        return pd.DataFrame(list(self.rows), columns=list(self.columns))
+
+    def _repr_html_(self) -> str:
+        return str(self.to_frame().to_html(index=False))
+
+
+@dataclass(frozen=True)
+class Figure:
+    """`draw` takes an empty matplotlib figure, `size` inches large, in the report's style.
+
+    To follow the time slider, it returns a list of (axes, x values, y values), with one value for each of the plan's
+    `outcome.time`.
+    """
+
+    name: str
+    caption: str
+    draw: Callable[[Any], Any]
+    size: tuple[float, float] = (5.0, 3.5)
+
+    def _repr_svg_(self) -> str:
+        from bifmech.report.drawing import render
+
+        return render(self, ["svg"]).files["svg"].decode()
+
+
+@dataclass(frozen=True)
+class Section:
+    """`text` is plain paragraphs. `facts` is JSON data, which summary.json stores under the section's `name`."""
+
+    name: str
+    title: str
+    text: Sequence[str] = ()
+    figures: Sequence[Figure] = ()
+    tables: Sequence[Table] = ()
+    facts: Mapping[str, Any] = field(default_factory=dict)

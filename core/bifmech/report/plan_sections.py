@@ -1,0 +1,292 @@
+"""The parts of a scenario's report that every domain gets."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from textwrap import fill
+from typing import Any
+
+import numpy as np
+
+from bifmech.control.comparisons import Comparison
+from bifmech.control.outcome import Outcome
+from bifmech.control.planner import Plan
+from bifmech.control.robustness import LEARNER_PAIRS, LEARNER_STEP, Robustness
+from bifmech.control.schedule import Step
+from bifmech.domain.declaration import Levels, Lever, Words, percent
+from bifmech.domain.scenario import Scenario
+from bifmech.report.charts import PALE, draw_basins, draw_branches, label_lever, label_share, legend_below
+from bifmech.report.parts import COLOURS, Figure, Section, Table, shown
+from bifmech.theory.arrays import Array
+from bifmech.theory.branches import Diagram
+
+
+@dataclass(frozen=True)
+class Portrait:
+    """The baseline's equilibria (2, 3) and basins, and the equilibria along one lever with the `others` held."""
+
+    equilibria: Array
+    separatrix: Array
+    grid: Array  # shares, along both axes of
+    target_basin: Array
+    lever: Lever | None
+    others: Levels
+    diagram: Diagram | None
+
+
+def welfare_label(words: Words) -> str:
+    return words.welfare + (f" ({words.welfare_unit})" if words.welfare_unit else "")
+
+
+def schedule_table(schedule: Sequence[Step], levers: Sequence[Lever], time_unit: str, name: str = "steps") -> Table:
+    def level(step: Step, lever: Lever) -> str:
+        amount = step.levers[lever.name]
+        if lever.interval is None or not amount:
+            return lever.show(amount)
+        doses = int(lever.applications(step.start, step.end))
+        return lever.show(amount) + (
+            " once" if doses == 1 else f" every {lever.interval:.3g} {time_unit}s, {doses} doses"
+        )
+
+    columns = [f"From ({time_unit})", f"Until ({time_unit})", *(lever.title for lever in levers)]
+    rows = [[step.start, step.end, *(level(step, lever) for lever in levers)] for step in schedule]
+    return Table(name, "The schedule. Outside these steps, levers are at baseline.", columns, rows)
+
+
+def before_and_after(plan: Plan, idle: Outcome, words: Words) -> Table:
+    states = [plan.start, idle.end, *([plan.end] if plan.schedule else [])]
+    rows: list[list[Any]] = [[words.share(side), *(percent(state[side]) for state in states)] for side in (0, 1)]
+    rows.append(
+        [welfare_label(words), *(shown(plan.welfare[name]) for name in ("start", "unaided", "end")[: len(states)])]
+    )
+    caption = f"Now, and at the horizon of {idle.time[-1]:g} {plan.units['time']}s."
+    return Table("before-and-after", caption, ["", "Now", "Left alone", "With the plan"][: len(states) + 1], rows)
+
+
+def course(plan: Plan, idle: Outcome, portrait: Portrait, levers: Sequence[Lever], words: Words) -> Section:
+    done, time_label = plan.outcome, f"Time ({plan.units['time']}s)"
+    used = [lever for lever in levers if np.any(done.levels[lever.name] != lever.baseline)] or list(levers[:1])
+    units = list(dict.fromkeys(lever.unit for lever in used))
+    side = int(abs(plan.target[1] - plan.start[1]) > 1.3 * abs(plan.target[0] - plan.start[0]))
+    shares = (done.x, done.y)
+
+    def timeline(canvas: Any) -> list[Any]:
+        *tops, middle, bottom = canvas.subplots(len(units) + 2, sharex=True)
+        tracks = [(middle, done.time, shares[side]), (bottom, done.time, done.welfare)]
+        for unit, axes in zip(units, tops, strict=True):
+            alike = [lever for lever in used if lever.unit == unit]
+            for index, lever in enumerate(alike):
+                axes.plot(
+                    done.time,
+                    done.levels[lever.name],
+                    ("-", "--", ":")[index % 3],
+                    color=COLOURS[2 + index % 6],
+                    label=lever.title,
+                )
+                tracks.append((axes, done.time, done.levels[lever.name]))
+            label_lever(axes.yaxis, alike[0])
+            axes.set_ylabel(
+                fill(
+                    "Rate" if unit == "%" else f"{'Dose' if alike[0].interval else 'Level'}{f' ({unit})' * bool(unit)}",
+                    18,
+                )
+            )
+            axes.legend(loc="upper right")
+        for which, style in enumerate(("-", "--")):
+            middle.plot(done.time, shares[which], style, color=COLOURS[which], label=words.share(which))
+        label_share(middle.yaxis, "Share")
+        middle.set_ylim(-0.04, 1.04)
+        bottom.plot(done.time, done.welfare, color="black", label="With the plan" if plan.schedule else "Left alone")
+        if plan.schedule:
+            bottom.plot(idle.time, idle.welfare, ":", color=COLOURS[7], label="Left alone")
+        bottom.set(xlabel=time_label, ylabel=fill(welfare_label(words), 16))
+        middle.legend(loc="best")
+        bottom.legend(loc="best")
+        return tracks
+
+    def phases(canvas: Any) -> list[Any]:
+        axes = canvas.subplots()
+        axes.contourf(portrait.grid, portrait.grid, portrait.target_basin, [-1, 0.5, 2], colors=PALE[::-1])
+        axes.fill([], [], color=PALE[0], label="Leads to the target")
+        axes.plot(done.x, done.y, color=COLOURS[1], label="Path")
+        draw_basins(axes, portrait.equilibria, portrait.separatrix)
+        label_share(axes.xaxis, words.share(0))
+        label_share(axes.yaxis, words.share(1))
+        legend_below(canvas, axes)
+        return [(axes, done.x, done.y)]
+
+    figures = [
+        Figure("timeline", "The schedule, the shares and welfare over time.", timeline, (8.0, 1.7 * len(units) + 3.6)),
+        Figure(
+            "phase-portrait",
+            "Where each state leads once the levers are back at baseline, and the path taken.",
+            phases,
+            (5.0, 4.3),
+        ),
+    ]
+    if (lever := portrait.lever) and (diagram := portrait.diagram):
+
+        def bifurcation(canvas: Any) -> list[Any]:
+            axes = canvas.subplots()
+            draw_branches(axes, diagram, lambda _, x, y: (x, y)[side])
+            axes.plot(done.exposure[lever.name], shares[side], color=COLOURS[1], linewidth=1.2, label="Path")
+            label_lever(axes.xaxis, lever, "" if lever.half_life is None else ", amount acting")
+            label_share(axes.yaxis, words.share(side))
+            legend_below(canvas, axes, columns=4)
+            return [(axes, done.exposure[lever.name], shares[side])]
+
+        held = "".join(
+            f", with {one.title} held at {one.show(portrait.others[one.name])}"
+            for one in levers
+            if one.name in portrait.others
+        )
+        caption = f"Equilibria at each level of {lever.title}{held}. Past a fold, an equilibrium is gone."
+        figures.append(Figure("bifurcation", caption, bifurcation, (5.0, 4.3)))
+    return Section("course", "What happens", figures=figures)
+
+
+def certainty(plan: Plan, found: Robustness, asked: float) -> Section:
+    unit, cost = plan.units["time"], plan.units["cost"]
+    text = [
+        f"The switch survives every combination of levers {plan.margin:.1%} weaker or stronger; you asked for {asked:.1%}."
+    ]
+    if asked and found.cost_without_margin:
+        extra = plan.cost / found.cost_without_margin - 1
+        text[0] += (
+            f" With no margin the plan would cost {found.cost_without_margin:.4g} {cost}, so the margin changes the cost by {extra:+.0%}."
+        )
+    text.append(
+        f"The point of no return is at {unit} {found.point_of_no_return:.4g}: stop earlier and the system falls back."
+    )
+    if not found.learners:
+        return Section(
+            "robustness",
+            "How sure it is",
+            [*text, "Stochastic learners were not run: it would take too many rounds."],
+            facts=asdict(found),
+        )
+    text.append(
+        f"The plan is built for large populations. It was also tried on {LEARNER_PAIRS} pairs of single stochastic "
+        f"Q-learners (step size up to {LEARNER_STEP}). Those who learn only from the action they play find out about "
+        "a rare action slowly, and usually need a much longer push."
+    )
+    kinds = {"both": "Both actions, every round", "played": "Only the action played"}
+    rows = [[kinds[kind], f"{share['plan']:.0%}", f"{share['unaided']:.0%}"] for kind, share in found.learners.items()]
+    table = Table(
+        "learners",
+        "How often stochastic learners end in the target's basin.",
+        ["They update", "With the plan", "Left alone"],
+        rows,
+    )
+    return Section("robustness", "How sure it is", text, tables=[table], facts=asdict(found))
+
+
+def alternatives(
+    plan: Plan, compared: Sequence[Comparison], frontier: Sequence[tuple[float, float]], words: Words
+) -> Section:
+    unit, cost = plan.units["time"], f"Cost ({plan.units['cost']})"
+    columns = [
+        "Strategy",
+        "Ends in the target's basin",
+        cost,
+        f"Arrives ({unit})",
+        f"{words.welfare} at the horizon",
+        "Net value",
+        "Note",
+    ]
+    rows = [
+        [
+            one.name,
+            *(
+                [done.lasts, done.cost, done.arrival, done.welfare[-1], done.net_value]
+                if (done := one.outcome)
+                else [None] * 5
+            ),
+            one.note,
+        ]
+        for one in compared
+    ]
+    caption = (
+        "Each schedule replayed. Net value is discounted welfare, less running cost and priced effort; more is better."
+    )
+    tables, figures = [Table("comparisons", caption, columns, rows)], []
+    if len(frontier) > 1:
+
+        def draw(canvas: Any) -> None:
+            import seaborn as sns
+
+            deadlines, costs = zip(*frontier, strict=True)
+            sns.lineplot(x=deadlines, y=costs, marker="o", estimator=None, ax=canvas.subplots()).set(
+                xlabel=f"Deadline ({unit}s)", ylabel=cost
+            )
+
+        figures.append(
+            Figure("frontier", "What haste costs: the least effort found for each deadline.", draw, (5.0, 3.0))
+        )
+        tables.append(Table("frontier", "Cost against deadline.", [f"Deadline ({unit}s)", cost], frontier))
+    facts = {
+        "strategies": [one.to_dict() for one in compared],
+        "frontier": [{"deadline": d, "cost": c} for d, c in frontier],
+    }
+    return Section("comparisons", "Other ways to do it", figures=figures, tables=tables, facts=facts)
+
+
+def assumptions(scenario: Scenario) -> Section:
+    def value(item: Any) -> str:
+        if isinstance(item, dict):
+            return ", ".join(f"{name}: {value(part)}" for name, part in item.items())
+        return (
+            f"[{', '.join(map(value, item))}]"
+            if isinstance(item, tuple)
+            else f"{item:.10g}"
+            if isinstance(item, float)
+            else shown(item)
+        )
+
+    rows = []
+    for entry in scenario.entries():
+        default = entry.declared.source if entry.declared and not entry.given else ""
+        if entry.path in scenario.sources:
+            source = f"sourced: {scenario.sources[entry.path]}"
+        elif entry.path.startswith("plan.") or not entry.declared:
+            source = "chosen" if entry.given else "default"
+        else:
+            source = "assumed" + ("" if entry.given else f" (the default{'; ' * bool(default)}{default})")
+        if entry.value not in (None, (), {}):
+            rows.append(
+                [
+                    entry.path,
+                    value(entry.value),
+                    entry.declared.unit if entry.declared else "",
+                    source,
+                    entry.description,
+                ]
+            )
+    columns = ["Parameter", "Value", "Unit", "Source", "Meaning"]
+    table = Table(
+        "parameters",
+        "A value is assumed unless the scenario's [sources] table says where it comes from.",
+        columns,
+        rows,
+    )
+    return Section(
+        "parameters",
+        "Parameters",
+        tables=[table],
+        facts={row[0]: dict(zip(("value", "unit", "source"), row[1:], strict=False)) for row in rows},
+    )
+
+
+METHODS = Section(
+    "methods",
+    "Methods",
+    [
+        "Two populations play a 2x2 game and follow Boltzmann Q-learning dynamics (Yang, Basanta and Piliouras, "
+        "Bifurcation Mechanism Design, Games, 2018, Eq. 2), whose rest points are logit quantal response equilibria. "
+        "All equilibria were found from a scalar fixed-point map that has at most three. The dynamics were integrated "
+        "in logits by an adaptive Taylor method with a local error of 1e-9. Schedules were searched by differential "
+        "evolution over one pulse for each lever and direction, so the plan is the best found, not a proved optimum. "
+        "It was then replayed, at the stated margin too, and counts as lasting only if the state lies in the target's "
+        "basin once every lever has returned to baseline. The verdict 'impossible' rests on a region that no allowed "
+        "lever levels lead out of, never on a failed search. Results are those of the model with the parameters above."
+    ],
+)

@@ -1,0 +1,264 @@
+"""Sections for sweeps, cohorts, sensitivity and fits."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from bifmech.domain.declaration import Lever
+from bifmech.report.charts import label_share
+from bifmech.report.parts import COLOURS, Figure, Section, Table, shown
+from bifmech.report.plan_sections import schedule_table
+from bifmech.studies.cohort import STATUSES, Cohort
+from bifmech.studies.fitting import Fit, Interval
+from bifmech.studies.sensitivity import Sensitivity
+from bifmech.studies.sweep import Sweep
+
+_VERDICTS = dict(
+    zip(
+        ("switch", "impossible", "hold", "not-found", "fragile", "failed", "no-gain"),
+        (*COLOURS[:5], *COLOURS[6:]),
+        strict=True,
+    )
+)
+_MEANINGS = {
+    "unbounded": "the best fit is Nash play, so the data set no upper limit on precision",
+    "zero": "the choices follow the payoffs no better than chance, so the temperature is infinite",
+    "not identified": "a whole range of temperatures fits these choices equally well",
+}
+
+
+def _outside(axes: Any) -> None:
+    import seaborn as sns
+
+    sns.move_legend(axes, "center left", bbox_to_anchor=(1, 0.5), title=None)
+
+
+def sweep_section(sweep: Sweep, cost_unit: str, welfare: str) -> Section:
+    frame, names = sweep.frame, sweep.axes
+    palette = {verdict: colour for verdict, colour in _VERDICTS.items() if verdict in set(frame["verdict"])}
+    measures = {"cost": f"Cost ({cost_unit})", "welfare": f"{welfare} at the horizon"}
+    marks = {
+        "hue": "verdict",
+        "style": "verdict",
+        "palette": palette,
+        "hue_order": list(palette),
+        "s": 45,
+        "rasterized": len(frame) > 2000,
+    }
+
+    def along(canvas: Any) -> None:
+        import seaborn as sns
+
+        panels = canvas.subplots(2, sharex=True)
+        for axes, (column, label) in zip(panels, measures.items(), strict=True):
+            sns.scatterplot(frame, x=names[0], y=column, legend=column == "cost", ax=axes, **marks).set(ylabel=label)
+        if panels[0].get_legend():
+            _outside(panels[0])
+
+    def regimes(canvas: Any) -> None:
+        import seaborn as sns
+        from matplotlib.colors import ListedColormap
+
+        axes = canvas.subplots()
+        if not sweep.gridded:
+            _outside(sns.scatterplot(frame, x=names[0], y=names[1], ax=axes, **marks))
+            return
+        _cells(
+            axes,
+            frame.assign(code=frame["verdict"].map(list(palette).index)),
+            names,
+            "code",
+            cmap=ListedColormap(list(palette.values())),
+            vmin=-0.5,
+            vmax=len(palette) - 0.5,
+        )
+        for verdict, colour in palette.items():
+            axes.fill([], [], color=colour, label=verdict)
+        axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+
+    def costs(canvas: Any) -> None:
+        axes = canvas.subplots()
+        switching = frame.assign(cost=frame["cost"].where(frame["verdict"].isin(["switch", "fragile"])))
+        canvas.colorbar(_cells(axes, switching, names, "cost", cmap="cividis"), label=measures["cost"])
+
+    figures = [Figure("regimes", "The verdict in each scenario.", along if len(names) == 1 else regimes, (5.5, 4.2))]
+    if sweep.gridded and len(names) == 2 and palette.keys() & {"switch", "fragile"}:
+        figures.append(Figure("sweep-cost", "The cost of a switch, where there is one.", costs, (5.5, 4.2)))
+    facts = sweep.to_dict()
+    text = f"{len(frame):,} scenarios, each with a plan of its own: {', '.join(f'{n:,} {v}' for v, n in facts['verdicts'].items())}."
+    table = Table.of_frame(
+        "sweep", "Every scenario.", frame.assign(reason=frame["reason"].where(frame["verdict"] == "failed", ""))
+    )
+    return Section("sweep", f"Sweep of {', '.join(names)}", [text], figures, [table], facts)
+
+
+def _cells(axes: Any, frame: Any, names: Sequence[str], column: str, **style: Any) -> Any:
+    table = frame.drop_duplicates(list(names)).pivot(index=names[1], columns=names[0], values=column)
+    axes.set(xlabel=names[0], ylabel=names[1])
+    return axes.pcolormesh(
+        table.columns,
+        table.index,
+        table.to_numpy(dtype=float),
+        shading="nearest",
+        rasterized=table.size > 2000,
+        **style,
+    )
+
+
+def cohort_section(cohort: Cohort, levers: Sequence[Lever], units: dict[str, str]) -> Section:
+    frame, names = cohort.frame, cohort.axes
+    text = [
+        f"The schedule switches {cohort.of_all} of all members. Of those that are stuck, meaning bistable and not "
+        f"bound for their target anyway, it switches {cohort.of_stuck}."
+    ]
+    if not cohort.schedule:
+        text.append("That schedule is empty, because the scenario's own plan has no steps.")
+    tables = [
+        Table("cohort-counts", "Every member, by outcome.", ["Outcome", "Members"], list(cohort.counts.items())),
+        schedule_table(cohort.schedule, levers, units["time"], "cohort-schedule"),
+    ]
+    if best := cohort.cheapest:
+        opening = f"The cheapest single schedule found for {best.goal:.0%} of the stuck members"
+        opening = (
+            opening
+            if best.reached
+            else f"No single schedule was found that switches {best.goal:.0%} of the stuck members. The closest"
+        )
+        text.append(
+            f"{opening} costs {best.cost:.4g} {units['cost']}. On members that it was not fitted to, it switches {best.fresh}."
+        )
+        table = schedule_table(best.schedule, levers, units["time"])
+        tables.append(Table("cohort-cheapest", "The single schedule for the cohort.", table.columns, table.rows))
+    if own := cohort.individual:
+        text.append(f"Planned one by one with no margin, {own.planned} of {own.tried} stuck members can be switched.")
+        if own.saving is not None:
+            change = f"{abs(own.saving):.0%} {'less' if own.saving >= 0 else 'more'}"
+            text[-1] += f" Their mean cost is {own.mean_cost:.4g} {units['cost']}, {change} than the single schedule's."
+    if cohort.counts["failed"]:
+        text.append(
+            f"{cohort.counts['failed']:,} members failed, the first with: {frame['reason'][frame['status'] == 'failed'].iloc[0]}"
+        )
+    present = {
+        status: COLOURS[index] for status, index in zip(STATUSES, (0, 1, 2, 7, 6), strict=True) if cohort.counts[status]
+    }
+
+    def draw(canvas: Any) -> None:
+        import seaborn as sns
+
+        axes, colours = canvas.subplots(), {"hue": "status", "hue_order": list(present), "palette": present}
+        if len(names) == 1:
+            sns.histplot(frame, x=names[0], multiple="stack", bins=40, linewidth=0, ax=axes, **colours).set(
+                ylabel="Members"
+            )
+        else:
+            sns.scatterplot(
+                frame[:3000],
+                x=names[0],
+                y=names[1],
+                style="status",
+                style_order=list(present),
+                s=14,
+                linewidth=0,
+                rasterized=True,
+                ax=axes,
+                **colours,
+            )
+        _outside(axes)
+
+    figure = Figure(
+        "cohort",
+        "Members by outcome" + (" (the first 3,000)." if len(frame) > 3000 and len(names) > 1 else "."),
+        draw,
+        (7.0, 4.0),
+    )
+    return Section("cohort", "Cohort", text, [figure], tables, cohort.to_dict())
+
+
+def sensitivity_section(found: Sensitivity) -> Section:
+    frame = found.frame
+
+    def draw(canvas: Any) -> None:
+        outputs = frame.groupby("output", sort=False)
+        for axes, (output, part) in zip(
+            canvas.subplots(1, len(outputs), sharey=True, squeeze=False)[0], outputs, strict=True
+        ):
+            places = np.arange(len(part))
+            for shift, column, label in ((-0.2, "first_order", "Alone"), (0.2, "total", "With interactions")):
+                axes.barh(places + shift, part[column], 0.4, xerr=part[f"{column}_95"], label=label)
+            axes.set(
+                title=output.capitalize(), xlabel="Share of variance", yticks=places, yticklabels=part["parameter"]
+            )
+        canvas.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=2)
+
+    text = (
+        f"Sobol indices from {len(found.plans):,} plans, with each parameter uniform over its range. Cost is that of "
+        "the plan recommended, which is zero where there is none. Wide intervals call for more samples."
+    )
+    size = (8.0, 2.2 + 0.4 * frame["parameter"].nunique())
+    figures = [Figure("sensitivity", "What drives the cost and the outcome, with 95% intervals.", draw, size)] * (
+        len(frame) > 0
+    )
+    table = Table.of_frame("sensitivity", "Sobol indices and the half-widths of their 95% intervals.", frame)
+    return Section("sensitivity", "Sensitivity", [text, *found.notes], figures, [table], found.to_dict())
+
+
+def _span(interval: Interval | None) -> str | None:
+    return interval and f"{shown(interval[0])} to {'unbounded' if interval[1] is None else shown(interval[1])}"
+
+
+def fit_section(fit: Fit) -> Section:
+    facts = fit.to_dict()
+    text = [
+        f"The log-likelihood is {fit.log_likelihood:.3f}, without binomial coefficients, with each game on its likeliest stable branch."
+    ]
+    text += [
+        f"Lambda for {e.name} is {e.status}: {_MEANINGS[e.status]}." for e in fit.estimates if e.status in _MEANINGS
+    ]
+    text.append(
+        "Choices reveal only payoff differences divided by the temperature, so these values hold for payoffs in the data's units."
+    )
+    rows = [
+        [
+            e["population"],
+            e["status"] if e["lambda"] is None else f"{e['lambda']:.7g}",
+            e["temperature"],
+            _span(e["interval"]),
+            _span(e["bootstrap"]),
+        ]
+        for e in facts["estimates"]
+    ]
+    columns = ["Population", "Lambda (1/T)", "Temperature", "95% profile interval", "95% bootstrap by group"]
+
+    def profile(canvas: Any) -> None:
+        axes = canvas.subplots()
+        for estimate in fit.estimates:
+            places = estimate.near(80, 1.6)
+            axes.plot(np.exp(places), estimate.profile(places) - estimate.height, label=estimate.name)
+        axes.axhline(-1.92, color=COLOURS[7], linestyle=":", label="95% limit")
+        axes.set(xlabel="Lambda (1/T)", ylabel="Log-likelihood below the best", ylim=(-6, 0.3))
+        axes.legend()
+
+    def shares(canvas: Any) -> None:
+        axes = canvas.subplots()
+        axes.plot([0, 1], [0, 1], ":", color=COLOURS[7])
+        for seen, fitted, marker, name in zip(
+            fit.choices.first / fit.choices.total, fit.fitted_shares(), "o^", ("Row", "Column"), strict=True
+        ):
+            axes.plot(fitted, seen, marker, label=name)
+        label_share(axes.xaxis, "Fitted share of the first action")
+        label_share(axes.yaxis, "Observed share")
+        axes.legend()
+
+    figures = [
+        Figure("fit-profile", "The profile likelihood.", profile),
+        Figure("fit-shares", "Observed against fitted choices.", shares),
+    ]
+    return Section(
+        "fit",
+        "Fitted temperatures",
+        text,
+        figures,
+        [Table("fit", "Maximum-likelihood estimates.", columns, rows)],
+        facts,
+    )

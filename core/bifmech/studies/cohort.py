@@ -1,0 +1,247 @@
+"""One schedule over many virtual patients or economies."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from bifmech.control.problem import Problem, distance_from_tipping
+from bifmech.control.pulses import LEVEL, Pulses
+from bifmech.control.schedule import Step, to_schedule, to_timetable
+from bifmech.control.search import STEP_PENALTY, search
+from bifmech.control.timetable import Timetable
+from bifmech.domain.parameters import Parameters, parameter
+from bifmech.domain.scenario import Scenario
+from bifmech.errors import InputError
+from bifmech.studies.members import Members
+from bifmech.studies.runner import Runner
+from bifmech.studies.sweep import failure, plans
+from bifmech.studies.variation import Variants, from_table, sample
+from bifmech.theory.arrays import Array, sigmoid
+
+STATUSES = ("switched", "not switched", "already at the target", "not bistable", "failed")
+_CHUNK = 1000
+_SHAPE_SAMPLE, _SCALE_SAMPLE, _FRESH_SAMPLE = 48, 3000, 10_000
+
+
+class CohortSettings(Parameters):
+    """The [cohort] table."""
+
+    vary: dict[str, Any] = parameter({}, "Parameters, each with a normal, lognormal or uniform distribution")
+    table: str | None = parameter(None, "Instead, a CSV or xlsx file with one row a member")
+    size: int = parameter(1000, "How many members to draw", at_least=1)
+    share: float = parameter(
+        0.9, "Find the cheapest schedule that switches this share of the stuck; 0 skips it", at_least=0, at_most=1
+    )
+    individual: int = parameter(20, "How many members get a plan of their own, to see what that saves", at_least=0)
+    in_report: bool = parameter(True, "Whether `run` adds it to the report")
+
+
+@dataclass(frozen=True)
+class Share:
+    """`count` out of `total`, with Wilson's 95% interval."""
+
+    count: int
+    total: int
+    share: float | None
+    interval: tuple[float, float]
+
+    @classmethod
+    def of(cls, count: int, total: int, z: float = 1.959964) -> "Share":
+        half = z * np.sqrt(count * (total - count) / max(total, 1) + z**2 / 4)
+        low, high = ((count + z**2 / 2 + sign * half) / (total + z**2) for sign in (-1, 1))
+        return cls(
+            int(count),
+            int(total),
+            float(count / total) if total else None,
+            (max(float(low), 0.0), min(float(high), 1.0)),
+        )
+
+    @classmethod
+    def of_stuck(cls, status: Array) -> "Share":
+        return cls.of(np.count_nonzero(status == 0), np.count_nonzero(status <= 1))
+
+    def __str__(self) -> str:
+        if self.share is None:
+            return "none, as there are no such members"
+        return f"{self.share:.1%} ({self.count:,} of {self.total:,}; 95% interval {self.interval[0]:.1%} to {self.interval[1]:.1%})"
+
+
+@dataclass(frozen=True)
+class Cheapest:
+    """The cheapest single schedule found for the `goal`; if not `reached`, the one that came closest."""
+
+    goal: float
+    reached: bool
+    schedule: list[Step]
+    cost: float
+    design: Share
+    fresh: Share
+
+
+@dataclass(frozen=True)
+class Individual:
+    """Of `tried` stuck members, `planned` have a switch of their own; `saving` is their mean cost's, on the single one."""
+
+    tried: int
+    planned: int
+    mean_cost: float | None
+    saving: float | None
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """`frame` has one row a member. A member is stuck if it is bistable and would not reach its target unaided."""
+
+    frame: Any
+    axes: list[str]
+    schedule: list[Step]
+    counts: dict[str, int]
+    of_all: Share
+    of_stuck: Share
+    cheapest: Cheapest | None
+    individual: Individual | None
+
+    def to_frame(self) -> Any:
+        return self.frame
+
+    def to_dict(self) -> dict[str, Any]:
+        parts = {name: getattr(self, name) for name in ("of_all", "of_stuck", "cheapest", "individual")}
+        return {"counts": self.counts, "schedule": [vars(step) for step in self.schedule]} | {
+            name: part and asdict(part) for name, part in parts.items()
+        }
+
+    def _repr_html_(self) -> str:
+        return f"<p>The schedule switches {self.of_all}.</p>{self.frame._repr_html_()}"
+
+
+def _follow_schedule(scenario: Scenario, variants: Variants, table: Timetable) -> dict[str, Any]:
+    """Each member's place in STATUSES, and its state at the horizon."""
+    members = Members(scenario, variants)
+    status, end = np.full(len(variants), STATUSES.index("failed")), np.full((2, len(variants)), np.nan)
+    for places, model in members.groups:
+        try:
+            done = members.run(model, table)
+        except Exception as error:  # find the member at fault, and keep the others
+            if len(places) == 1:
+                members.failures[int(places[0])] = failure(error)
+                continue
+            for half in np.array_split(places, 2):
+                part = _follow_schedule(scenario, variants.take(half), table)
+                status[half], end[:, half] = part["status"], part["end"]
+                members.failures |= {int(half[place]): reason for place, reason in part["failures"]}
+            continue
+        kinds = [~model.landscape.bistable, model.unaided == model.target_slot, ~done.lasts()]
+        status[places], end[:, places] = np.select(kinds, [3, 2, 1], 0), sigmoid(done.at(scenario.plan.horizon))
+    return {"status": status.tolist(), "end": end.tolist(), "failures": list(members.failures.items())}
+
+
+def _outcomes(
+    scenario: Scenario, variants: Variants, schedule: list[Step], runner: Runner, label: str
+) -> tuple[Array, Array, dict[int, str]]:
+    table = to_timetable([schedule], scenario.levers, scenario.plan.horizon)
+    parts = runner.map(label, _follow_schedule, scenario, [(chunk, table) for chunk in variants.chunks(_CHUNK)])
+    reasons = {index * _CHUNK + place: reason for index, part in enumerate(parts) for place, reason in part["failures"]}
+    return np.concatenate([part["status"] for part in parts]), np.hstack([part["end"] for part in parts]), reasons
+
+
+def _cheapest_schedule(scenario: Scenario, stuck: Variants, goal: float) -> dict[str, Any]:
+    """Find the shape on a few members, then its size on many, so that the goal is met with 95% confidence."""
+    problem = Problem.of(scenario)
+    pulses, few, many = Pulses(problem), Members(scenario, stuck.take(slice(_SHAPE_SAMPLE))), Members(scenario, stuck)
+
+    def distances(members: Members, table: Timetable) -> Array:
+        return np.hstack(
+            [distance_from_tipping(members.run(model, table)).reshape(table.size, -1) for _, model in members.groups]
+        )
+
+    def assess(table: Timetable, bar: Array) -> tuple[Array, Array]:
+        effort, violation = problem.cost(table)
+        cost = effort * (1 + 5 * STEP_PENALTY * table.changes())
+        violation[cost >= bar] = np.inf
+        if len(chosen := np.flatnonzero(cost < bar)):
+            violation[chosen] += np.sort(distances(few, table.take(chosen)))[:, : int(np.ceil(goal * few.count))].mean(
+                axis=1
+            )
+        return violation, cost
+
+    genes = search(pulses, assess, effort=0.4).genes[:, :, :1]
+
+    def sized(factor: float) -> Timetable:
+        scale = np.where(np.arange(len(genes)) % 4 == LEVEL, factor**0.5, factor)[:, None, None]
+        return pulses.timetable(pulses.repair(genes * scale, np.ones((len(pulses.moves), 1), dtype=bool))[:, 0])
+
+    def enough(factor: float) -> bool:
+        switched = Share.of(np.count_nonzero(distances(many, sized(factor)) == 0), many.count, z=1.644854)
+        return switched.interval[0] >= goal or switched.count == switched.total
+
+    affordable = [factor for factor in (1, 1.25, 1.6, 2.5, 4, 8) if not problem.cost(sized(factor))[1][0]]
+    low, high = 0.25, next(filter(enough, affordable), None)
+    while high and high > 1.003 * low:
+        middle = np.sqrt(low * high)
+        low, high = (low, middle) if enough(middle) else (middle, high)
+    schedule = to_schedule(sized(high or 1), problem.levers) if affordable else []
+    return {"reached": high is not None, "schedule": [vars(step) for step in schedule]}
+
+
+def cohort(
+    scenario: Scenario, problem: Problem, settings: CohortSettings, schedule: list[Step], runner: Runner
+) -> Cohort:
+    import pandas as pd
+
+    if settings.table and settings.vary:
+        raise InputError("takes either vary or a table, not both", "cohort")
+    variants = (
+        from_table(scenario, scenario.beside(settings.table))
+        if settings.table
+        else sample(scenario, settings.vary, settings.size, 0)
+    )
+    for name in variants.names:
+        if name.startswith("plan."):
+            raise InputError("is the same for all members of a cohort; vary it in a sweep", name)
+    status, (x, y), reasons = _outcomes(scenario, variants, schedule, runner, "Cohort")
+    frame = pd.DataFrame(
+        variants.columns() | {"status": pd.Categorical.from_codes(status, STATUSES), "x": x, "y": y, "reason": ""}
+    )
+    frame.loc[list(reasons), "reason"] = list(reasons.values())
+    stuck = variants.take(np.random.default_rng(scenario.document.seed).permutation(np.flatnonzero(status <= 1)))
+
+    def cost_of(steps: list[Step]) -> float:
+        return float(problem.cost(to_timetable([steps], problem.levers, problem.settings.horizon))[0][0])
+
+    cheapest = None
+    if settings.share and len(stuck) > 1 and problem.controls:
+        if settings.table:  # there are no more members to draw, so half are held back
+            design, fresh = stuck.take(slice(0, 2 * _SCALE_SAMPLE, 2)), stuck.take(slice(1, None, 2))
+        else:
+            design, fresh = (
+                stuck.take(slice(_SCALE_SAMPLE)),
+                sample(scenario, settings.vary, min(settings.size, _FRESH_SAMPLE), 1),
+            )
+        (found,) = runner.map("Cheapest schedule", _cheapest_schedule, scenario, [(design, settings.share)])
+        steps = [Step(**step) for step in found["schedule"]]
+        shares = (Share.of_stuck(_outcomes(scenario, part, steps, runner, "Check")[0]) for part in (design, fresh))
+        cheapest = Cheapest(settings.share, found["reached"], steps, cost_of(steps), *shares)
+    individual = None
+    if settings.individual and len(stuck):
+        # A member's own plan knows that member exactly, so it needs no margin.
+        exact = Scenario.of(
+            {**scenario.raw, "plan": scenario.document.plan | {"margin": 0, "objective": "effort"}},
+            scenario.path,
+            scenario.registry,
+        )
+        own = plans(exact, stuck.take(slice(settings.individual)), runner, "Individual plans")
+        costs, single = own["cost"][own["verdict"] == "switch"], cheapest.cost if cheapest else cost_of(schedule)
+        mean = float(costs.mean()) if len(costs) else None
+        individual = Individual(len(own), len(costs), mean, 1 - mean / single if mean and single else None)
+    counts = dict(zip(STATUSES, np.bincount(status, minlength=len(STATUSES)).tolist(), strict=True))
+    return Cohort(
+        frame,
+        variants.headings,
+        schedule,
+        counts,
+        Share.of(counts["switched"], len(status)),
+        Share.of_stuck(status),
+        cheapest,
+        individual,
+    )

@@ -1,0 +1,81 @@
+"""A plan for each of many variants of a scenario."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from bifmech.control.planner import plan
+from bifmech.control.problem import Problem
+from bifmech.domain.parameters import Parameters, parameter
+from bifmech.domain.scenario import Scenario
+from bifmech.errors import InputError
+from bifmech.studies.runner import Runner
+from bifmech.studies.variation import MAX_PLANS, Variants, from_table, grid
+from bifmech.theory.arrays import check_size
+
+_CHUNK = 5
+_COLUMNS = ("verdict", "cost", "welfare", "welfare_unaided", "reason")
+
+
+class SweepSettings(Parameters):
+    """The [sweep] table."""
+
+    vary: dict[str, Any] = parameter({}, "One or two parameters, each a list of values or {from, to, points}")
+    table: str | None = parameter(None, "Instead, a CSV or xlsx file with one row a scenario")
+    in_report: bool = parameter(True, "Whether `run` adds it to the report")
+
+
+def failure(error: Exception) -> str:
+    """Why one member failed, without the file, which all members share."""
+    return (
+        str(InputError(error.message, error.field))
+        if isinstance(error, InputError)
+        else f"{type(error).__name__}: {error}"
+    )
+
+
+def _plan_each(scenario: Scenario, variants: Variants) -> list[list[Any]]:
+    rows: list[list[Any]] = []
+    for values in variants.each():
+        try:
+            found = plan(Problem.of(scenario.with_values(values)), explain=False)
+            rows.append([found.verdict, found.cost, found.welfare["end"], found.welfare["unaided"], found.reason])
+        except Exception as error:  # one member must not stop the rest
+            rows.append(["failed", None, None, None, failure(error)])
+    return rows
+
+
+def plans(scenario: Scenario, variants: Variants, runner: Runner, label: str) -> Any:
+    """A DataFrame of the variants with each one's verdict, cost, and welfare at the horizon."""
+    import pandas as pd
+
+    check_size(len(variants), "plans", MAX_PLANS)
+    chunks = runner.map(label, _plan_each, scenario, [(chunk,) for chunk in variants.chunks(_CHUNK)])
+    results = pd.DataFrame([row for chunk in chunks for row in chunk], columns=_COLUMNS)
+    return pd.concat([pd.DataFrame(variants.columns()), results.astype(dict.fromkeys(_COLUMNS[1:4], float))], axis=1)
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """`frame` has one row a variant; `axes` are the headings of the parameters that were varied."""
+
+    frame: Any
+    axes: list[str]
+    gridded: bool
+
+    def to_frame(self) -> Any:
+        return self.frame
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"parameters": self.axes, "verdicts": self.frame["verdict"].value_counts().to_dict()}
+
+    def _repr_html_(self) -> str:
+        return str(self.frame._repr_html_())
+
+
+def sweep(scenario: Scenario, settings: SweepSettings, runner: Runner) -> Sweep:
+    if settings.table and settings.vary:
+        raise InputError("takes either vary or a table, not both", "sweep")
+    variants = (
+        from_table(scenario, scenario.beside(settings.table)) if settings.table else grid(scenario, settings.vary)
+    )
+    return Sweep(plans(scenario, variants, runner, "Sweep"), variants.headings, not settings.table)

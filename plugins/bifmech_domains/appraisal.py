@@ -1,0 +1,53 @@
+"""Cost-benefit measures that both economic domains report."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bifmech import Numbers, Outcome, Study
+
+
+def net_welfare(study: Study, outcome: Outcome) -> Numbers:
+    return outcome.welfare - study.domain.running_cost(outcome.exposure, outcome.x, outcome.y)
+
+
+@dataclass(frozen=True)
+class Appraisal:
+    """Of the gain in welfare over the baseline, net of the cost of funds, up to the horizon."""
+
+    net_present_value: float
+    payback_time: float | None  # from when the discounted gain so far stays positive
+    break_even_rate: float | None  # the lowest discount rate at which the net present value is zero
+
+    def sentence(self, study: Study) -> str:
+        rate, horizon = study.settings.discount_rate, study.settings.horizon
+        payback = (
+            "it does not pay back by then"
+            if self.payback_time is None
+            else f"it pays back after {self.payback_time:.3g} years"
+        )
+        even = "No discount rate up to 1,000% changes its sign."
+        if self.break_even_rate is not None:
+            even = f"It breaks even at a discount rate of {self.break_even_rate:.1%}."
+        return (
+            f"Over {horizon:g} years, discounted continuously at {rate:.1%}, the net present value is "
+            f"{self.net_present_value:,.4g} {study.domain.currency}, and {payback}. {even}"
+        )
+
+
+def appraise(study: Study, baseline: Outcome, reform: Outcome) -> Appraisal:
+    gain = net_welfare(study, reform) - np.interp(reform.time, baseline.time, net_welfare(study, baseline))
+    so_far = reform.cumulative(gain, study.settings.discount_rate)
+    behind = np.flatnonzero(so_far < 0)
+    payback = None
+    if so_far[-1] > 0:
+        turn = slice(behind[-1], behind[-1] + 2) if len(behind) else slice(1)
+        payback = float(np.interp(0, so_far[turn], reform.time[turn]))
+    rates, rate = np.append(0, np.geomspace(1e-3, 10, 40)), None
+    for _ in range(4):
+        flips = np.flatnonzero(np.diff(np.sign([reform.integral(gain, discount=one) for one in rates])))
+        if not len(flips):
+            break
+        rates = np.linspace(rates[flips[0]], rates[flips[0] + 1], 17)
+        rate = float(rates[8])
+    return Appraisal(float(so_far[-1]), payback, rate)
