@@ -1,4 +1,4 @@
-from bifmech.cli import main
+from bifmech.cli import start
 
 if __name__ == "__main__":
-    main()
+    start()

@@ -16,6 +16,7 @@ class Appraisal:
     """Of the gain in welfare over the baseline, net of the cost of funds, up to the horizon."""
 
     net_present_value: float
+    in_perpetuity: float | None  # the same, if the gain at the horizon goes on for ever
     payback_time: float | None  # from when the discounted gain so far stays positive
     break_even_rate: float | None  # the lowest discount rate at which the net present value is zero
 
@@ -29,9 +30,16 @@ class Appraisal:
         even = "No discount rate up to 1,000% changes its sign."
         if self.break_even_rate is not None:
             even = f"It breaks even at a discount rate of {self.break_even_rate:.1%}."
+        beyond = ""
+        if self.in_perpetuity is not None:
+            beyond = (
+                f" If the gain at the horizon goes on for ever, the net present value is {self.in_perpetuity:,.4g}."
+            )
+        if self.net_present_value < 0 and study.settings.objective == "effort":
+            beyond += ' The plan minimises effort; objective = "welfare" finds the one that is worth most.'
         return (
             f"Over {horizon:g} years, discounted continuously at {rate:.1%}, the net present value is "
-            f"{self.net_present_value:,.4g} {study.domain.currency}, and {payback}. {even}"
+            f"{self.net_present_value:,.4g} {study.domain.currency}, and {payback}. {even}{beyond}"
         )
 
 
@@ -50,4 +58,6 @@ def appraise(study: Study, baseline: Outcome, reform: Outcome) -> Appraisal:
             break
         rates = np.linspace(rates[flips[0]], rates[flips[0] + 1], 17)
         rate = float(rates[8])
-    return Appraisal(float(so_far[-1]), payback, rate)
+    discount = study.settings.discount_rate
+    forever = float(so_far[-1] + gain[-1] * np.exp(-discount * reform.time[-1]) / discount) if discount else None
+    return Appraisal(float(so_far[-1]), forever, payback, rate)

@@ -43,10 +43,12 @@ def _portrait(study: "Study") -> plan_sections.Portrait:
 
     main, others, diagram = max(moving, key=use, default=None), {}, None
     if main:
-        others = {one.name: float(done.exposure[one.name].max()) for one in moving if one is not main and use(one)}
         reach = done.exposure[main.name].max()
-        top = 1.15 * reach if main.interval and reach else peak_exposure(main, main.high)
-        diagram = study.bifurcation(main.name, (main.low, top), others)
+        span = main.low, 1.15 * reach if main.interval and reach else peak_exposure(main, main.high)
+        diagram = study.bifurcation(main.name, span)
+        if not diagram.folds:  # then it tips only together with the other levers
+            others = {one.name: float(done.exposure[one.name].max()) for one in moving if one is not main and use(one)}
+            diagram = study.bifurcation(main.name, span, others)
     return plan_sections.Portrait(
         model.landscape.shares()[:, 0],
         study.separatrix(),
@@ -103,7 +105,7 @@ def write_run(study: "Study", folder: Path, formats: Sequence[str], runner: Runn
     sections = [plan_sections.course(plan, idle, _portrait(study), study.levers, words), *added]
     if robust := study.robustness():
         sections.append(plan_sections.certainty(plan, robust, study.settings.margin))
-    sections.append(plan_sections.alternatives(plan, study.compare(), study.frontier(), words))
+    sections.append(plan_sections.alternatives(plan, idle, study.compare(), study.frontier(), words))
     files: dict[str, str | bytes] = {}
     for name in ("sweep", "cohort", "sensitivity"):
         if (table := getattr(document, name)) is not None and table.get("in_report") is not False:

@@ -83,9 +83,9 @@ class Study:
         """The names of the levers that the plan may move, in the groups that are tied together."""
         return [[self.levers[member].name for member in control.members] for control in self.problem.controls]
 
-    def changed(self, parameters: Mapping[str, Any] = {}, **plan: Any) -> "Study":
+    def changed(self, parameters: Mapping[str, Any] | None = None, **plan: Any) -> "Study":
         """A copy with these parameters and [plan] settings replaced, written as in a scenario file."""
-        scenario = self.scenario
+        scenario, parameters = self.scenario, parameters or {}
         dotted = {name: value for name, value in parameters.items() if "." in name}
         raw = scenario.raw_with(dotted) if dotted else scenario.raw
         plain = {name: value for name, value in parameters.items() if name not in dotted}
@@ -120,18 +120,18 @@ class Study:
         """The schedule that results when `policy(time, x, y, levels)` sets the levels at each multiple of `every`."""
         return follow(self.problem, policy, every)
 
-    def _levels(self, levels: Levels) -> dict[str, Numbers]:
+    def _levels(self, levels: Levels | None) -> dict[str, Numbers]:
         return {lever.name: lever.baseline for lever in self.levers} | {
-            self.lever(name).name: v for name, v in levels.items()
+            self.lever(name).name: v for name, v in (levels or {}).items()
         }
 
-    def game(self, levels: Levels = {}) -> tuple[Game, Point]:
+    def game(self, levels: Levels | None = None) -> tuple[Game, Point]:
         """The game and its two temperatures when this much of each lever acts; the others are at baseline."""
         conditions = checked_conditions(self.domain, self._levels(levels))[0]
         tx, ty = conditions.temperature
         return Game(conditions.row, conditions.column), (float(tx), float(ty))
 
-    def settle(self, x: Numbers, y: Numbers, levels: Levels = {}) -> Array:
+    def settle(self, x: Numbers, y: Numbers, levels: Levels | None = None) -> Array:
         """The shares (2, n) at which states come to rest if this much of each lever stays on. All may be arrays."""
         return np.asarray(sigmoid(self.problem.model.settle(self._levels(levels), logit(rows(x, y).reshape(2, -1)))))
 
@@ -146,7 +146,9 @@ class Study:
             raise InputError("must be (low, high) with low below high", "span")
         return [lever.name for lever in chosen], (float(low), float(high))
 
-    def bifurcation(self, levers: str | Sequence[str], span: Point | None = None, others: Levels = {}) -> Diagram:
+    def bifurcation(
+        self, levers: str | Sequence[str], span: Point | None = None, others: Levels | None = None
+    ) -> Diagram:
         """Every branch and fold along a lever, or several at one level. For a dose, along the amount acting."""
         return tipping.along_levers(self.problem.model, *self._group(levers, span), self._levels(others))
 

@@ -1,5 +1,6 @@
 """The command line. Heavy libraries are imported only inside a command."""
 
+import gc
 from typing import Any
 
 import click
@@ -25,6 +26,15 @@ def main() -> None:
 
     Start with: bifmech run tax-two-sectors
     """
+
+
+def start() -> None:
+    """The program's entry point. Most objects are libraries' and live to the end, so collecting them only costs time."""
+    gc.set_threshold(500_000)
+    try:
+        main()
+    finally:
+        gc.freeze()
 
 
 for _module in (planning, games, studies, kit):

@@ -87,7 +87,7 @@ def _papers_mechanism(problem: Problem) -> Comparison:
     return _tried(problem, Strategy(name, steps, "The paper gives no durations; each step is left to settle."))
 
 
-def frontier(problem: Problem, plan: Plan, points: int = 4) -> list[tuple[float, float]]:
+def frontier(problem: Problem, plan: Plan, points: int = 3) -> list[tuple[float, float]]:
     """(deadline, least cost found), from the fastest switch to the horizon, at the margin that the plan has."""
     settings = problem.settings
     problem = problem.changed(margin=min(settings.margin, plan.margin or 0.0), objective="effort")

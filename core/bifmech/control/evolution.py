@@ -15,6 +15,8 @@ from bifmech.theory.arrays import Array
 # Takes genes (genes, n) and the cost that each must beat; returns each one's violation and cost.
 Judge: TypeAlias = Callable[[Array, Array], tuple[Array, Array]]
 
+_PATIENCE = 12  # generations
+
 
 @dataclass
 class Population:
@@ -61,7 +63,7 @@ def evolve(
         population = population.fittest(members)
         genes, violation, cost = population.genes, population.violation, population.cost
         history.append(np.array([violation[:, 0], cost[:, 0] * (violation[:, 0] == 0)]))
-        stalled = len(history) > 14 and np.allclose(history[-15], history[-1], rtol=2e-4, atol=0)
+        stalled = len(history) > _PATIENCE and (np.abs(history[-_PATIENCE] - history[-1]) <= 3e-4 * np.abs(history[-1])).all()
         if stalled or (first_feasible and not violation.all()):
             break
         draws = generator.random((4, islands, members))

@@ -14,7 +14,7 @@ from bifmech.domain.declaration import Lever
 from bifmech.domain.scenario import Scenario
 from bifmech.domain.settings import PlanSettings
 from bifmech.errors import InputError
-from bifmech.theory.arrays import Array, Numbers, sigmoid
+from bifmech.theory.arrays import Array, Numbers
 from bifmech.theory.basins import SADDLE
 
 MAX_DOSES = 5000
@@ -167,6 +167,6 @@ def distance_from_tipping(done: Run) -> Array:
     growth = np.sqrt((r_x - r_y) ** 2 / 4 + p_x * p_y * spread_x * spread_y) - (r_x + r_y) / 2
     # The left eigenvector at the saddle, in shares.
     along_x, along_y = np.abs(p_y) * spread_y, np.sign(p_x) * (growth + r_x)
-    offset = sigmoid(done.logits) - saddle
+    offset = done.shares - saddle
     progress = (model.target_slot - 1) * (along_x * offset[:, 0] + along_y * offset[:, 1]) / (along_x + np.abs(along_y))
     return np.where(done.lasts(), 0.0, 2 - progress.max(axis=0))

@@ -8,8 +8,9 @@ import numpy as np
 from bifmech.control.model import Model
 from bifmech.control.timetable import Timetable
 from bifmech.domain.declaration import Levels
-from bifmech.theory.arrays import Array, Numbers, sigmoid
+from bifmech.theory.arrays import Array, Numbers, rows, sigmoid
 from bifmech.theory.integrator import integrate
+from bifmech.theory.lanes import compiled
 from bifmech.theory.pieces import fit_pieces
 
 _WASHOUT = np.array([1, 2, 3.5, 5, 7, 10, 14, 20, 30, 48])  # half-lives; after the last, 4e-15 is left
@@ -92,6 +93,18 @@ def _with_delays(model: Model, table: Timetable, washout: bool) -> Timetable:
     return table.with_times(np.concatenate(times)[:, None]) if times else table
 
 
+@compiled
+def _accumulate(terms: Array) -> Array:
+    """The amount acting as each segment begins, from each one's dose, decay and inflow, and the amount at first."""
+    begin = np.empty(terms.shape[1:])
+    for segment in range(len(begin)):
+        for member in range(begin.shape[1]):
+            last = segment - 1
+            left = begin[last, member] * terms[1, last, member] + terms[2, last, member] if segment else terms[3, 0, member]
+            begin[segment, member] = left + terms[0, segment, member]
+    return begin
+
+
 def _exposures(model: Model, table: Timetable, carried: list[Numbers]) -> list[Exposure]:
     start, end = table.knots[:-1], table.knots[1:]
     exposures = []
@@ -101,10 +114,7 @@ def _exposures(model: Model, table: Timetable, carried: list[Numbers]) -> list[E
             continue
         decay = np.exp2((start - end) / lever.half_life)
         rest, dose = (push, 0 * push) if lever.interval is None else (0 * push, push * lever.applications(start, end))
-        begin, inflow = np.empty(np.broadcast_shapes(push.shape, decay.shape)), rest * (1 - decay)
-        for segment in range(len(push)):
-            begin[segment] = level + dose[segment]
-            level = begin[segment] * decay[segment] + inflow[segment]
+        begin = _accumulate(rows(dose, decay, rest * (1 - decay), level))
         exposures.append(Exposure(begin, rest, lever.half_life))
     return exposures
 

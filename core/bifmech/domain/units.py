@@ -22,7 +22,10 @@ class Converted(float):
 def _registry() -> Any:
     import pint
 
-    return pint.UnitRegistry()
+    try:
+        return pint.UnitRegistry(cache_folder=":auto:")  # ten times faster than parsing the definitions
+    except Exception:  # the cache cannot be written, or another process is halfway through writing it
+        return pint.UnitRegistry()
 
 
 @lru_cache(maxsize=256)

@@ -9,7 +9,9 @@ from typing import Any
 import matplotlib as mpl
 import numpy as np
 import seaborn as sns
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure as Canvas
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from bifmech.report.parts import COLOURS, Figure
 from bifmech.theory.arrays import Array
@@ -18,6 +20,7 @@ _STYLE: Any = {
     **sns.axes_style("ticks"),
     **sns.plotting_context("paper", font_scale=1.15),
     "axes.prop_cycle": mpl.rcsetup.cycler(color=COLOURS),
+    "axes.titley": 1.0,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.formatter.useoffset": False,
@@ -47,7 +50,11 @@ def render(figure: Figure, formats: Sequence[str]) -> Rendered:
     with mpl.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws SVG text with its own fonts
         canvas, files = Canvas(figure.size, layout="constrained"), {}
+        FigureCanvasAgg(canvas)  # one renderer, so that text is measured once
         followed = figure.draw(canvas)
+        # Laid out once here, or savefig would draw everything twice for each format.
+        ConstrainedLayoutEngine().execute(canvas)
+        canvas.set_layout_engine(None)
         for kind in formats:
             buffer = io.BytesIO()
             canvas.savefig(buffer, format=kind, metadata=_NO_DATE[kind])

@@ -37,19 +37,24 @@ def welfare_label(words: Words) -> str:
     return words.welfare + (f" ({words.welfare_unit})" if words.welfare_unit else "")
 
 
+def _used(levers: Sequence[Lever], schedule: Sequence[Step]) -> list[Lever]:
+    return [lever for lever in levers if any(step.levers[lever.name] != lever.baseline for step in schedule)]
+
+
 def schedule_table(schedule: Sequence[Step], levers: Sequence[Lever], time_unit: str, name: str = "steps") -> Table:
     def level(step: Step, lever: Lever) -> str:
         amount = step.levers[lever.name]
         if lever.interval is None or not amount:
-            return lever.show(amount)
+            return lever.show(amount) if amount else "0"
         doses = int(lever.applications(step.start, step.end))
-        return lever.show(amount) + (
-            " once" if doses == 1 else f" every {lever.interval:.3g} {time_unit}s, {doses} doses"
-        )
+        hours = time_unit == "day" and lever.interval < 2
+        every = f"{24 * lever.interval:.4g} hours" if hours else f"{lever.interval:.4g} {time_unit}s"
+        return lever.show(amount) + (" once" if doses == 1 else f" every {every}, {doses} doses")
 
-    columns = [f"From ({time_unit})", f"Until ({time_unit})", *(lever.title for lever in levers)]
-    rows = [[step.start, step.end, *(level(step, lever) for lever in levers)] for step in schedule]
-    return Table(name, "The schedule. Outside these steps, levers are at baseline.", columns, rows)
+    used = _used(levers, schedule)
+    rows = [[f"{step.start:.6g} to {step.end:.6g}", *(level(step, lever) for lever in used)] for step in schedule]
+    caption = "The schedule. Other levers, and all levers outside these steps, stay at baseline."
+    return Table(name, caption, [time_unit.capitalize(), *(lever.title for lever in used)], rows)
 
 
 def before_and_after(plan: Plan, idle: Outcome, words: Words) -> Table:
@@ -64,7 +69,7 @@ def before_and_after(plan: Plan, idle: Outcome, words: Words) -> Table:
 
 def course(plan: Plan, idle: Outcome, portrait: Portrait, levers: Sequence[Lever], words: Words) -> Section:
     done, time_label = plan.outcome, f"Time ({plan.units['time']}s)"
-    used = [lever for lever in levers if np.any(done.levels[lever.name] != lever.baseline)] or list(levers[:1])
+    used = _used(levers, plan.schedule) or list(levers[:1])
     units = list(dict.fromkeys(lever.unit for lever in used))
     side = int(abs(plan.target[1] - plan.start[1]) > 1.3 * abs(plan.target[0] - plan.start[0]))
     shares = (done.x, done.y)
@@ -90,7 +95,6 @@ def course(plan: Plan, idle: Outcome, portrait: Portrait, levers: Sequence[Lever
                     18,
                 )
             )
-            axes.legend(loc="upper right")
         for which, style in enumerate(("-", "--")):
             middle.plot(done.time, shares[which], style, color=COLOURS[which], label=words.share(which))
         label_share(middle.yaxis, "Share")
@@ -99,8 +103,10 @@ def course(plan: Plan, idle: Outcome, portrait: Portrait, levers: Sequence[Lever
         if plan.schedule:
             bottom.plot(idle.time, idle.welfare, ":", color=COLOURS[7], label="Left alone")
         bottom.set(xlabel=time_label, ylabel=fill(welfare_label(words), 16))
-        middle.legend(loc="best")
-        bottom.legend(loc="best")
+        for axes in (*tops, middle, bottom):
+            axes.legend(
+                loc="lower left", bbox_to_anchor=(0, 0.97), ncols=1 + (axes is bottom), borderpad=0, labelspacing=0.2
+            )
         return tracks
 
     def phases(canvas: Any) -> list[Any]:
@@ -115,12 +121,17 @@ def course(plan: Plan, idle: Outcome, portrait: Portrait, levers: Sequence[Lever
         return [(axes, done.x, done.y)]
 
     figures = [
-        Figure("timeline", "The schedule, the shares and welfare over time.", timeline, (8.0, 1.7 * len(units) + 3.6)),
+        Figure(
+            "timeline",
+            "The schedule, the shares and welfare over time.",
+            timeline,
+            (5.0, max(7.4, 1.8 * len(units) + 4)),
+        ),
         Figure(
             "phase-portrait",
             "Where each state leads once the levers are back at baseline, and the path taken.",
             phases,
-            (5.0, 4.3),
+            (5.0, 3.7),
         ),
     ]
     if (lever := portrait.lever) and (diagram := portrait.diagram):
@@ -140,7 +151,7 @@ def course(plan: Plan, idle: Outcome, portrait: Portrait, levers: Sequence[Lever
             if one.name in portrait.others
         )
         caption = f"Equilibria at each level of {lever.title}{held}. Past a fold, an equilibrium is gone."
-        figures.append(Figure("bifurcation", caption, bifurcation, (5.0, 4.3)))
+        figures.append(Figure("bifurcation", caption, bifurcation, (5.0, 3.7)))
     return Section("course", "What happens", figures=figures)
 
 
@@ -149,6 +160,10 @@ def certainty(plan: Plan, found: Robustness, asked: float) -> Section:
     text = [
         f"The switch survives every combination of levers {plan.margin:.1%} weaker or stronger; you asked for {asked:.1%}."
     ]
+    if not asked and (plan.margin or 0) < 0.01:
+        text = [
+            "With plan.margin = 0 the schedule stops on the tipping boundary, where the least error undoes it. Set a margin before acting on it."
+        ]
     if asked and found.cost_without_margin:
         extra = plan.cost / found.cost_without_margin - 1
         text[0] += (
@@ -181,7 +196,7 @@ def certainty(plan: Plan, found: Robustness, asked: float) -> Section:
 
 
 def alternatives(
-    plan: Plan, compared: Sequence[Comparison], frontier: Sequence[tuple[float, float]], words: Words
+    plan: Plan, idle: Outcome, compared: Sequence[Comparison], frontier: Sequence[tuple[float, float]], words: Words
 ) -> Section:
     unit, cost = plan.units["time"], f"Cost ({plan.units['cost']})"
     columns = [
@@ -190,14 +205,14 @@ def alternatives(
         cost,
         f"Arrives ({unit})",
         f"{words.welfare} at the horizon",
-        "Net value",
+        "Net gain",
         "Note",
     ]
     rows = [
         [
             one.name,
             *(
-                [done.lasts, done.cost, done.arrival, done.welfare[-1], done.net_value]
+                [done.lasts, done.cost, done.arrival, done.welfare[-1], done.net_value - idle.net_value]
                 if (done := one.outcome)
                 else [None] * 5
             ),
@@ -205,9 +220,7 @@ def alternatives(
         ]
         for one in compared
     ]
-    caption = (
-        "Each schedule replayed. Net value is discounted welfare, less running cost and priced effort; more is better."
-    )
+    caption = "Each schedule replayed. Net gain is the discounted improvement on doing nothing up to the horizon, less running cost and priced effort."
     tables, figures = [Table("comparisons", caption, columns, rows)], []
     if len(frontier) > 1:
 

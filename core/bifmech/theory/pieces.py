@@ -37,6 +37,8 @@ def fit_pieces(
         highest = np.abs(field[:, :, -1]).reshape(2, 3, len(segment), -1).max(axis=1)
         error = _HIGHEST_CHEBYSHEV * (highest * memory).max(axis=(0, 2))
         good = (error <= tolerance) | (halvings == _MAX_HALVINGS)
+        if not halvings and good.all():
+            return field.transpose(1, 0, 2, 3), spans, good
         fitted.append((segment[good], begin[good], field.transpose(1, 0, 2, 3)[good], spans[good]))
         segment, begin = np.tile(segment[~good], 2), np.concatenate([begin[~good], begin[~good] + width / 2])
         if not len(segment):

@@ -105,7 +105,7 @@ class CancerMetabolism(Domain):
             ("Hypoxic cells", "Oxygenated cells"),
             (("glucose", "lactate"), ("glucose", "lactate")),
             welfare=_MEASURES[self.minimise],
-            welfare_unit="ATP per glucose",
+            welfare_unit="per glucose",
             cap="maximum dose" if self.drugs else "maximum intensity",
             verdicts={
                 "switch": "A short course gives a durable switch that outlasts the drug.",

@@ -84,12 +84,8 @@ def winners(study: Study, baseline: Outcome, reform: Outcome) -> Section:
     shares = [
         f"{abs(change[side] / old[side]):.0%}" if old[side] > 0 else f"{abs(change[side]):.3g}" for side in (0, 1)
     ]
-    text = [
-        " ".join(
-            f"{domain.sectors[side]} {'gains' if change[side] >= 0 else 'loses'} {shares[side]} of its yearly payoff."
-            for side in (0, 1)
-        )
-    ]
+    moves = [f"{domain.sectors[side]} {'rises' if change[side] >= 0 else 'falls'} by {shares[side]}" for side in (0, 1)]
+    text = [f"By the horizon, the yearly payoff of {moves[0]}, and that of {moves[1]}."]
     loser, winner = int(change.argmin()), int(change.argmax())
     transfer = None
     if change[loser] >= 0:
@@ -101,9 +97,7 @@ def winners(study: Study, baseline: Outcome, reform: Outcome) -> Section:
             f"{domain.currency} a year from {domain.sectors[winner]} to {domain.sectors[loser]} would make it one at the horizon."
         )
         if sum(present) > 0 > present[loser]:
-            text[-1] += (
-                f" To cover the transition too, {domain.sectors[loser]} needs {-present[loser]:.4g} in present value."
-            )
+            text[-1] += f" Covering the transition too takes {-present[loser]:.4g} in present value."
     else:
         text.append("The losses exceed the gains, so no transfer between the sectors makes it a Pareto gain.")
     columns = ["Sector", "Baseline, a year", "Reform, a year", "Change", "Present value of the change"]
