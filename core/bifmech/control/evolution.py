@@ -48,6 +48,13 @@ class Population:
         return everyone.fittest(self.cost.size)
 
 
+def _finished(earlier: Array, now: Array) -> bool:
+    """Whether every island's best (violation, cost) has stalled, or gains too slowly to catch the leader."""
+    progress, feasible = np.abs(earlier - now), now[0] == 0
+    behind = np.where(feasible, now[1] - now[1].min(where=feasible, initial=np.inf), 0)
+    return bool((progress <= np.maximum(3e-4 * np.abs(now), [0 * behind, behind / 2])).all())
+
+
 def evolve(
     population: Population,
     judge: Judge,
@@ -63,8 +70,9 @@ def evolve(
         population = population.fittest(members)
         genes, violation, cost = population.genes, population.violation, population.cost
         history.append(np.array([violation[:, 0], cost[:, 0] * (violation[:, 0] == 0)]))
-        stalled = len(history) > _PATIENCE and (np.abs(history[-_PATIENCE] - history[-1]) <= 3e-4 * np.abs(history[-1])).all()
-        if stalled or (first_feasible and not violation.all()):
+        if (len(history) > _PATIENCE and _finished(history[-_PATIENCE], history[-1])) or (
+            first_feasible and not violation.all()
+        ):
             break
         draws = generator.random((4, islands, members))
         leader, one, other = (draws[:3] * np.array([leaders, members, members])[:, None, None]).astype(int)

@@ -53,8 +53,7 @@ class Model:
     def field(self, level: Levels, like: Array) -> Array:
         """The integrator's coefficients, in the shape of `like` and the members."""
         field = checked_conditions(self.domain, level)[1]
-        shape = np.broadcast_shapes(like.shape, field.shape[1:])
-        return field if field.shape[1:] == shape else rows(*field, like)[:6]
+        return field if field.shape[1:] == np.broadcast(like, field[0]).shape else rows(*field, like)[:6]
 
     def landscape_at(self, level: Levels) -> Landscape:
         conditions = checked_conditions(self.domain, level)[0]

@@ -15,7 +15,6 @@ from bifmech.domain.scenario import Scenario
 from bifmech.domain.settings import PlanSettings
 from bifmech.errors import InputError
 from bifmech.theory.arrays import Array, Numbers
-from bifmech.theory.basins import SADDLE
 
 MAX_DOSES = 5000
 
@@ -161,12 +160,8 @@ class Problem:
 
 def distance_from_tipping(done: Run) -> Array:
     """0 for a run that lasts; otherwise above 1, and the less the further it got along the saddle's way out."""
-    model = done.model
-    (p_x, _, r_x, p_y, _, r_y), saddle = model.landscape.field, model.landscape.shares()[:, :, SADDLE]
-    spread_x, spread_y = saddle * (1 - saddle)
-    growth = np.sqrt((r_x - r_y) ** 2 / 4 + p_x * p_y * spread_x * spread_y) - (r_x + r_y) / 2
-    # The left eigenvector at the saddle, in shares.
-    along_x, along_y = np.abs(p_y) * spread_y, np.sign(p_x) * (growth + r_x)
-    offset = done.shares - saddle
-    progress = (model.target_slot - 1) * (along_x * offset[:, 0] + along_y * offset[:, 1]) / (along_x + np.abs(along_y))
+    weights, at_saddle = done.model.landscape.way_out
+    progress = (done.model.target_slot - 1) * (
+        weights[0] * done.shares[:, 0] + weights[1] * done.shares[:, 1] - at_saddle
+    )
     return np.where(done.lasts(), 0.0, 2 - progress.max(axis=0))

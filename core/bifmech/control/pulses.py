@@ -9,11 +9,13 @@ from bifmech.control.timetable import Timetable
 from bifmech.theory.arrays import Array, Numbers
 
 LEVEL, START, LENGTH, LEAD = range(4)  # a pulse's genes; a delayed lever opens at full strength for LEAD
+_POWERS_OF_TEN = 10.0 ** np.arange(-40, 309)
 
 
 def significant(values: Array, digits: int, size: Numbers = None) -> Array:
     """Rounded to this many digits of `size`, which by default is each value's own."""
-    unit = 10.0 ** (np.floor(np.log10((np.abs(values) if size is None else size) + 1e-30)) + 1 - digits)
+    exponent = np.floor(np.log10((np.abs(values) if size is None else size) + 1e-30)).astype(int)
+    unit = _POWERS_OF_TEN[exponent + 41 - digits]
     return np.asarray(np.rint(values / unit) * unit)
 
 
@@ -52,45 +54,50 @@ class Pulses:
         return np.array([[move in c for c in sorted(chosen, key=lambda c: (len(c), c))] for move in range(count)])
 
     def scatter(self, window: float, count: int, supports: Array, generator: np.random.Generator) -> Array:
-        """Genes (genes, islands, count) within a window of time; half are at full strength, and half start together."""
-        shape = (*supports.shape, count)
-        length = (
-            window
-            * np.geomspace(0.02, 1, count)
-            * np.where(generator.random(count) < 0.5, 1, generator.uniform(0.2, 1, shape))
-        )
-        start = (
-            np.minimum(length.max(axis=0), window - length) * generator.random(shape) * (generator.random(count) < 0.5)
-        )
-        level = np.where(generator.random(count) < 0.6, 1, generator.uniform(0.1, 1, shape) ** 2)
-        lead = 0.3 * length * generator.random(shape) * (generator.random(shape) < 0.5)
+        """Genes (genes, islands, count) within a window of time. Every third is plain: all at once, at full strength."""
+        shape, varied = (*supports.shape, count), np.arange(count) % 3 < 2
+        longest = window * np.geomspace(0.03, 1, count)
+        length = longest * (1 - varied * generator.random(shape) ** 2)
+        start = varied * (longest - length) * generator.random(shape) * 1.3
+        level = np.where(varied & (generator.random(count) < 0.5), generator.uniform(0.1, 1, shape) ** 1.5, 1)
+        lead = 0.3 * length * generator.random(shape) * (generator.random(shape) < 0.3)
         return self.repair(np.stack([level, start, length, lead], axis=1).reshape(-1, *shape[1:]), supports)
 
-    def repair(self, genes: Array, supports: Array, generator: np.random.Generator | None = None) -> Array:
-        """Bring genes (genes, islands, n) within bounds. With a generator, also simplify a few at random."""
-        level, start, length, lead = genes.reshape(len(self.moves), 4, *genes.shape[1:]).transpose(1, 0, 2, 3)
-        if generator is not None:
-            dice = generator.random(level.shape)
-            level = np.where(dice < 0.05, 1, level)
-            start = np.where(dice > 0.96, 0, start)
-            if self.period.any():
-                period, whole = (
-                    self.period[:, :, None] + 1e-300,
-                    (dice * 100 % 1 < 0.15) & (self.period[:, :, None] > 0),
-                )
-                start, length, lead = (np.where(whole, np.rint(t / period) * period, t) for t in (start, length, lead))
-        latest = self.latest
-        length = length.clip(0, latest) * supports[:, :, None] * (level > 0)
+    def _split(self, genes: Array) -> Array:
+        return genes.reshape(len(self.moves), 4, *genes.shape[1:]).swapaxes(0, 1)
+
+    def repair(self, genes: Array, supports: Array) -> Array:
+        """Bring genes (genes, islands, n) within bounds."""
+        genes = genes.copy()
+        level, start, length, lead = self._split(genes)
+        allowed = supports[:, :, None]
+        # On an island of two pulses neither may fade out, or it would soon copy an island of one.
+        pair = allowed & (allowed.sum(axis=0) == 2)
+        level[:] = np.minimum(np.maximum(level, 0.05 * pair * level.max(axis=0).clip(0, 1)), 1)
+        length[:] = np.maximum(length * (allowed & (level > 0)), 0.08 * pair * length.max(axis=0).clip(0))
         if self.at_rest:
             wait, period = np.where(length > 0, start, start.max(axis=0)).min(axis=0), self.period.max()
-            start = start - (np.floor(wait.clip(0) / period) * period if period else wait)
-        start = start.clip(0, latest) * supports[:, :, None]
-        length = np.minimum(length, latest - start)
-        lead = lead.clip(0, length) * self.delayed[:, :, None]
-        return np.stack([level.clip(0, 1), start, length, lead], axis=1).reshape(genes.shape)
+            start -= np.floor(wait.clip(0) / period) * period if period else wait
+        start[:] = np.minimum(np.maximum(start, 0), self.latest) * allowed
+        length[:] = np.minimum(length, self.latest - start)
+        lead[:] = np.minimum(np.maximum(lead, 0), length) * self.delayed[:, :, None]
+        return genes
+
+    def nudge(self, genes: Array, supports: Array, generator: np.random.Generator) -> Array:
+        """Repair trials, and move some to shapes that often win: full strength, no wait, or whole periods."""
+        level, start, length, _ = self._split(genes)
+        dice = generator.random(level.shape)
+        full = dice < 0.1
+        length[full] *= level[full].clip(0, 1)
+        level[full], start[dice > 0.95] = 1, 0
+        if self.period.any():
+            times, period = self._split(genes)[1:], self.period[:, :, None]
+            whole = (period > 0) & (generator.random(times.shape) < 0.15)
+            times[:] = np.where(whole, np.rint(times / (period + 1e-300)) * period, times)
+        return self.repair(genes, supports)
 
     def timetable(self, genes: Array) -> Timetable:
-        level, start, length, lead = genes.reshape(len(self.moves), 4, -1).transpose(1, 0, 2)
+        level, start, length, lead = self._split(genes)
         edges = np.array([start, start + length, start + lead][: 2 + self.delayed.any()])
         gridded = self.period > 0
         edges = np.where(gridded, edges, significant(edges, 4, edges.max(axis=(0, 1))).clip(0, self.horizon))

@@ -20,7 +20,7 @@ Assess: TypeAlias = Callable[[Timetable, Array], tuple[Array, Array]]
 STEP_PENALTY = 1e-3  # each further step must save this share, so that schedules stay simple
 _TIE_BREAK = 2e-3  # the weight of effort under other objectives
 _SAMPLES = 48  # of a run, where the objective or a constraint looks along the way
-_SCATTER, _MEMBERS, _ISLANDS, _GENERATIONS = 96, 48, 3, 60
+_SCATTER, _MEMBERS, _ISLANDS, _HEAT, _GENERATIONS = 96, 48, 4, 10, 60
 
 
 def search(pulses: Pulses, assess: Assess, *, first_feasible: bool = False, effort: float = 1.0) -> Population:
@@ -31,7 +31,7 @@ def search(pulses: Pulses, assess: Assess, *, first_feasible: bool = False, effo
         return assess(pulses.timetable(genes), bar)
 
     supports = pulses.supports()
-    window = 8 * pulses.problem.model.pace + 4 * pulses.period.max()
+    window = 12 * pulses.problem.model.pace + 4 * pulses.period.max()
     while True:
         population = Population.judged(
             pulses.scatter(min(window, horizon), int(effort * _SCATTER), supports, generator), judge
@@ -39,17 +39,19 @@ def search(pulses: Pulses, assess: Assess, *, first_feasible: bool = False, effo
         if window >= horizon or not population.violation.all():
             break
         window *= 4
-    population = population.fittest(int(effort * _MEMBERS))
-    kept = _promising(population)
-    repair = partial(pulses.repair, supports=supports[:, kept], generator=generator)
-    return evolve(population.islands(kept), judge, repair, _GENERATIONS, generator, first_feasible).ranked()
 
+    def improved(population: Population, supports: Array, generations: int) -> Population:
+        nudge = partial(pulses.nudge, supports=supports, generator=generator)
+        return evolve(population, judge, nudge, generations, generator, first_feasible)
 
-def _promising(population: Population) -> Array:
-    """The islands that began best, and always the last, which may use every pulse."""
-    order = np.lexsort((population.cost[:-1, 0], population.violation[:-1, 0]))
-    order = order[(population.violation[order, 0] == 0) | (np.arange(len(order)) < (len(order) > 2))]
-    return np.append(order[: _ISLANDS - 1], len(population.cost) - 1)
+    members = int(effort * _MEMBERS * (2 if supports.shape[1] == 1 else 1))
+    population = population.fittest(members)
+    if supports.shape[1] > _ISLANDS:
+        # Keep the islands that lead after a short heat, and the last, which may use every pulse.
+        population = improved(population, supports, _HEAT).fittest(members)
+        kept = np.append(np.lexsort((population.cost[:-1, 0], population.violation[:-1, 0]))[: _ISLANDS - 1], -1)
+        population, supports = population.islands(kept), supports[:, kept]
+    return improved(population, supports, _GENERATIONS).ranked()
 
 
 @dataclass
@@ -83,8 +85,10 @@ class _Switching:
 
     def _simulate(self, table: Timetable, chosen: Array) -> tuple[Array, Numbers]:
         problem, settings, model, count = self.problem, self.problem.settings, self.problem.model, len(chosen)
-        factors = np.hstack([np.ones((len(self.corners), 1)), 1 + settings.margin * self.corners])
-        versions = problem.scaled(table.take(np.tile(chosen, factors.shape[1])), np.repeat(factors, count, axis=1))
+        versions = table.take(np.tile(chosen, 1 + self.corners.shape[1]))
+        if self.corners.size:
+            factors = np.hstack([np.ones((len(self.corners), 1)), 1 + settings.margin * self.corners])
+            versions = problem.scaled(versions, np.repeat(factors, count, axis=1))
         done = run(model, versions.with_times(self.times) if self.sampled else versions)
         tipping = distance_from_tipping(done).reshape(-1, count)
         miss = np.abs(sigmoid(done.at(settings.horizon)[:, :count]) - model.target).max(axis=0)

@@ -100,7 +100,11 @@ def _accumulate(terms: Array) -> Array:
     for segment in range(len(begin)):
         for member in range(begin.shape[1]):
             last = segment - 1
-            left = begin[last, member] * terms[1, last, member] + terms[2, last, member] if segment else terms[3, 0, member]
+            left = (
+                begin[last, member] * terms[1, last, member] + terms[2, last, member]
+                if segment
+                else terms[3, 0, member]
+            )
             begin[segment, member] = left + terms[0, segment, member]
     return begin
 

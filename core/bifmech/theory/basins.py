@@ -1,6 +1,7 @@
 """Where a state ends up under constant conditions."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -31,6 +32,16 @@ class Landscape:
     def bistable(self) -> Array:
         return np.asarray(~np.isnan(self.logits[0, :, SADDLE]))
 
+    @cached_property
+    def way_out(self) -> tuple[Array, Array]:
+        """Weights (2, n) on the shares that measure progress along the saddle's unstable direction, and their sum there."""
+        (p_x, _, r_x, p_y, _, r_y), saddle = self.field, self.shares()[:, :, SADDLE]
+        spread_x, spread_y = saddle * (1 - saddle)
+        growth = np.sqrt((r_x - r_y) ** 2 / 4 + p_x * p_y * spread_x * spread_y) - (r_x + r_y) / 2
+        weights = rows(np.abs(p_y) * spread_y, np.sign(p_x) * (growth + r_x))
+        weights /= np.abs(weights).sum(axis=0)
+        return weights, (weights * saddle).sum(axis=0)
+
     def take(self, members: Array) -> "Landscape":
         return self if self.field.shape[1] == 1 else Landscape(self.logits[:, members], self.field[:, members])
 
@@ -45,8 +56,8 @@ class Landscape:
         With three equilibria each population pulls the other its way, so a state that is past the saddle in both
         shares never comes back. Every state off the separatrix gets there, on one side or the other.
         """
-        count = np.broadcast_shapes(state.shape[1:], self.field.shape[1:])[0]
-        state = np.broadcast_to(state, (2, count))
+        count = max(state.shape[1], self.field.shape[1]) if state.size else 0
+        state = state if state.shape[1] == count else np.broadcast_to(state, (2, count))
         slots = np.where(np.isinf(state).any(axis=0), NOWHERE, np.where(self.bistable, SADDLE, 0))
         open_ = np.flatnonzero(slots == SADDLE)
         state, landscape = state[:, open_], self.take(open_)
