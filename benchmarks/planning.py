@@ -5,6 +5,7 @@ import time
 import casadi
 import numpy as np
 from scipy.special import logit
+from timing import duration, header, row
 
 import bifmech
 
@@ -88,13 +89,28 @@ class Peer:
         return best
 
 
-def compare(count, seed):
-    """Rows of (our seconds, the peer's seconds, our cost, the peer's cost); a cost is infinite where none was found."""
-    peer, rows = Peer(), []
+def main(seed, count=60):
+    header("Least-effort plans", "Problem", "Best known cost", "bifmech")
+    for cap, horizon, up, best in ((0.8, 20, True, 3.8072), (0.5, 30, True, 14.7737), (0.9, 20, False, 6.5180)):
+        cost = bifmech.load(scenario((10, 5, 2, 4), cap, horizon, up)).plan().cost
+        row(f"Table 2 {'up' if up else 'down'}, cap {cap}, {horizon} years", best, f"{cost:.5g}")
+    peer, results = Peer(), []
     for problem in random_problems(count, seed):
         began = time.perf_counter()
         plan = bifmech.load(problem).plan(explain=False)
         between = time.perf_counter()
-        theirs = peer.least_effort(problem, plan.target)
-        rows.append((between - began, time.perf_counter() - between, plan.cost if plan.switches else np.inf, theirs))
-    return np.array(rows)
+        least = peer.least_effort(problem, plan.target)
+        results.append((between - began, time.perf_counter() - between, plan.cost if plan.switches else np.inf, least))
+    our_time, their_time, ours, theirs = np.array(results).T
+    solved = np.isfinite(theirs)
+    excess = ours[solved] / theirs[solved] - 1
+    header(f"{count} random tax problems beside six-start CasADi/IPOPT", "Measure", "Result", "Target")
+    row("Solved by the peer; of those, missed by bifmech", f"{solved.sum()}; {np.isinf(excess).sum()}", "none missed")
+    row("Solved by bifmech only", np.isfinite(ours[~solved]).sum(), "")
+    row("Cost over the peer's: median, worst", f"{np.median(excess):+.2%}, {excess.max():+.2%}", "within 1%")
+    times = f"{duration(our_time[solved].mean())}, {duration(their_time[solved].mean())}"
+    row(
+        "Mean time where the peer succeeds: bifmech, peer",
+        f"{times} ({their_time[solved].sum() / our_time[solved].sum():.3g}x)",
+        "10x",
+    )

@@ -62,8 +62,13 @@ def evolve(
     generations: int,
     generator: np.random.Generator,
     first_feasible: bool = False,
+    scales: Array | None = None,
 ) -> Population:
-    """Improve each island until the generations run out, or the best member has long stopped improving."""
+    """Improve each island until the generations run out, or the best member has long stopped improving.
+
+    The genes that `scales` marks move by ratios rather than differences, so that their size does not matter, and a
+    trade of strength against duration is a straight line.
+    """
     count, islands, members = population.genes.shape
     island, leaders, history = np.arange(islands)[:, None], max(2, members // 6), []
     for _ in range(generations):
@@ -76,8 +81,20 @@ def evolve(
             break
         draws = generator.random((4, islands, members))
         leader, one, other = (draws[:3] * np.array([leaders, members, members])[:, None, None]).astype(int)
-        step = genes[:, island, leader] - genes + genes[:, island, one] - genes[:, island, other]
-        trial = repair(genes + (0.35 + 0.65 * draws[3]) * step)
+        best, plus, minus, reach = (
+            genes[:, island, leader],
+            genes[:, island, one],
+            genes[:, island, other],
+            0.35 + 0.65 * draws[3],
+        )
+        trial = genes + reach * (best - genes + plus - minus)
+        if scales is not None:
+            above, below = best[scales] * plus[scales], genes[scales] * minus[scales]
+            usable = (above > 0) & (below > 0)
+            trial[scales] = np.where(
+                usable, genes[scales] * (above / np.where(usable, below, 1)) ** reach, trial[scales]
+            )
+        trial = repair(trial)
         bar = np.where(violation == 0, cost, np.inf)
         new_violation, new_cost = (a.reshape(cost.shape) for a in judge(trial.reshape(count, -1), bar.ravel()))
         better = (new_violation < violation) | ((new_violation == violation) & (new_cost <= cost))

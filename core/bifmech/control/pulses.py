@@ -9,6 +9,7 @@ from bifmech.control.timetable import Timetable
 from bifmech.theory.arrays import Array, Numbers
 
 LEVEL, START, LENGTH, LEAD = range(4)  # a pulse's genes; a delayed lever opens at full strength for LEAD
+LADDER = 3.0 ** -np.arange(17)
 _POWERS_OF_TEN = 10.0 ** np.arange(-40, 309)
 
 
@@ -41,6 +42,9 @@ class Pulses:
         owners = [problem.controls[index] for index, _ in self.moves]
         self.period = np.array([control.period for control in owners])[:, None]
         self.delayed = np.array([control.lever.half_life is not None for control in owners])[:, None]
+        prices = [problem.weights[control.members].sum() / (control.lever.interval or 1) for control in owners]
+        self.price = np.abs([price * room for price, (_, room) in zip(prices, self.moves, strict=True)])[:, None, None]
+        self.scales = np.flatnonzero(np.isin(np.arange(4 * len(self.moves)) % 4, (LEVEL, LENGTH)))
         step = problem.settings.min_step
         self.latest = step * np.floor(self.horizon / step + 1e-9) if step else self.horizon
         # From rest, waiting gains nothing.
@@ -53,13 +57,24 @@ class Pulses:
         chosen = {c for size in (1, 2, count) for c in combinations(range(count), size)}
         return np.array([[move in c for c in sorted(chosen, key=lambda c: (len(c), c))] for move in range(count)])
 
-    def scatter(self, window: float, count: int, supports: Array, generator: np.random.Generator) -> Array:
-        """Genes (genes, islands, count) within a window of time. Every third is plain: all at once, at full strength."""
+    def ladder(self, window: float, supports: Array) -> Array:
+        """Genes (genes, islands, len(LADDER)) for pulses that fill the window, ever weaker."""
+        genes = np.zeros((4 * len(self.moves), supports.shape[1], len(LADDER)))
+        genes[LEVEL::4], genes[LENGTH::4] = LADDER, window
+        return self.repair(genes, supports)
+
+    def scatter(
+        self, window: float, weakest: Array, count: int, supports: Array, generator: np.random.Generator
+    ) -> Array:
+        """Genes (genes, islands, count) within a window of time. Every third is plain: all at once, at full strength.
+
+        Others have levels down to each island's `weakest`.
+        """
         shape, varied = (*supports.shape, count), np.arange(count) % 3 < 2
         longest = window * np.geomspace(0.03, 1, count)
         length = longest * (1 - varied * generator.random(shape) ** 2)
         start = varied * (longest - length) * generator.random(shape) * 1.3
-        level = np.where(varied & (generator.random(count) < 0.5), generator.uniform(0.1, 1, shape) ** 1.5, 1)
+        level = np.where(varied & (generator.random(count) < 0.5), weakest[:, None] ** generator.random(shape), 1)
         lead = 0.3 * length * generator.random(shape) * (generator.random(shape) < 0.3)
         return self.repair(np.stack([level, start, length, lead], axis=1).reshape(-1, *shape[1:]), supports)
 
@@ -71,10 +86,15 @@ class Pulses:
         genes = genes.copy()
         level, start, length, lead = self._split(genes)
         allowed = supports[:, :, None]
-        # On an island of two pulses neither may fade out, or it would soon copy an island of one.
-        pair = allowed & (allowed.sum(axis=0) == 2)
-        level[:] = np.minimum(np.maximum(level, 0.05 * pair * level.max(axis=0).clip(0, 1)), 1)
-        length[:] = np.maximum(length * (allowed & (level > 0)), 0.08 * pair * length.max(axis=0).clip(0))
+        level[:] = np.minimum(np.maximum(level, 0), 1)
+        length *= allowed & (level > 0) & (length > 0)
+        effort = self.price * level * length
+        # On an island of two pulses neither may fade out, or it would soon copy an island of one. Elsewhere a pulse
+        # that has faded goes, so that no schedule has a token step.
+        pair, least = allowed & (allowed.sum(axis=0) == 2), 0.02 * effort.max(axis=0)
+        length[:] = np.maximum(length, 0.08 * pair * length.max(axis=0))
+        level[:] = np.maximum(level, pair * np.minimum(least / (self.price * length + 1e-100), 0.3))
+        length *= pair | (effort >= least) | (level > 0.3)
         if self.at_rest:
             wait, period = np.where(length > 0, start, start.max(axis=0)).min(axis=0), self.period.max()
             start -= np.floor(wait.clip(0) / period) * period if period else wait

@@ -139,7 +139,7 @@ def to_timetable(schedules: Sequence[Schedule], levers: Sequence[Lever], horizon
 def to_schedule(table: Timetable, levers: Sequence[Lever]) -> list[Step]:
     """The first schedule of a timetable, with equal neighbours merged and spells at baseline left out."""
     steps: list[Step] = []
-    knots = [float(f"{knot:.14g}") for knot in table.knots[:, 0]]
+    knots = [float(f"{knot:.14g}") + 0.0 for knot in table.knots[:, 0]]
     for (start, end), push in zip(pairwise(knots), table.push[:, :, 0].T, strict=True):
         used = [p != 0 and lever.applications(start, end) for p, lever in zip(push, levers, strict=True)]
         levels = {lever.name: float(f"{lever.baseline + p:.14g}") for p, lever in zip(push, levers, strict=True)}

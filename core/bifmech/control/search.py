@@ -9,7 +9,7 @@ import numpy as np
 
 from bifmech.control.evolution import Population, evolve
 from bifmech.control.problem import Problem, distance_from_tipping
-from bifmech.control.pulses import Pulses
+from bifmech.control.pulses import LADDER, Pulses
 from bifmech.control.simulation import run
 from bifmech.control.timetable import Timetable
 from bifmech.theory.arrays import Array, Numbers, sigmoid
@@ -33,16 +33,20 @@ def search(pulses: Pulses, assess: Assess, *, first_feasible: bool = False, effo
     supports = pulses.supports()
     window = 12 * pulses.problem.model.pace + 4 * pulses.period.max()
     while True:
-        population = Population.judged(
-            pulses.scatter(min(window, horizon), int(effort * _SCATTER), supports, generator), judge
-        )
+        # A cap may be far above what is needed, so first see how weak a pulse can be and still work.
+        works = Population.judged(pulses.ladder(min(window, horizon / 2), supports), judge).violation == 0
+        weakest = np.where(works, LADDER, 0.3).min(axis=1) / 3
+        seeds = pulses.scatter(min(window, horizon), weakest, int(effort * _SCATTER), supports, generator)
+        population = Population.judged(seeds, judge)
         if window >= horizon or not population.violation.all():
             break
         window *= 4
+        if pulses.delayed.any() and window > 100 * pulses.period.max() > 0:  # each run now has hundreds of doses
+            effort = min(effort, 0.35)
 
     def improved(population: Population, supports: Array, generations: int) -> Population:
         nudge = partial(pulses.nudge, supports=supports, generator=generator)
-        return evolve(population, judge, nudge, generations, generator, first_feasible)
+        return evolve(population, judge, nudge, generations, generator, first_feasible, pulses.scales)
 
     members = int(effort * _MEMBERS * (2 if supports.shape[1] == 1 else 1))
     population = population.fittest(members)
@@ -51,7 +55,7 @@ def search(pulses: Pulses, assess: Assess, *, first_feasible: bool = False, effo
         population = improved(population, supports, _HEAT).fittest(members)
         kept = np.append(np.lexsort((population.cost[:-1, 0], population.violation[:-1, 0]))[: _ISLANDS - 1], -1)
         population, supports = population.islands(kept), supports[:, kept]
-    return improved(population, supports, _GENERATIONS).ranked()
+    return improved(population, supports, _GENERATIONS * (1 + (len(pulses.moves) > 2))).ranked()
 
 
 @dataclass
@@ -147,12 +151,19 @@ def find_switch(problem: Problem, *, first_feasible: bool = False, effort: float
 
 
 def most_robust(problem: Problem, found: Timetable) -> Timetable:
-    """Starting from a schedule that switches, bisect for the largest margin that any does, to 2% of the one asked."""
-    low, high = problem.margin_reached(found), problem.settings.margin
-    while high - low > max(0.02 * problem.settings.margin, 1e-3):
-        middle = round((low + high) / 2, 4)
-        if better := find_switch(problem.changed(margin=middle), first_feasible=True):
-            found, low = better, max(middle, problem.margin_reached(better))
+    """Given a schedule that switches, the cheapest found with the largest margin that any reaches."""
+    pulses, asked = Pulses(problem), problem.settings.margin
+    # The schedule that comes closest to tipping at the margin asked is seldom far from the most robust.
+    closest = search(pulses, _Switching(problem, -np.ones((len(problem.levers), 1))), effort=0.5)
+    rival = pulses.timetable(closest.genes[:, 0, :1])
+    if not problem.cost(rival)[1][0] and holds_up(problem, rival):
+        found = max(found, rival, key=problem.margin_reached)
+    low, high, step = problem.margin_reached(found), asked, max(0.02 * asked, 1e-3)
+    resolution = step
+    while high - low > resolution:
+        trial = round(min(low + step, (low + high) / 2), 4)
+        if better := find_switch(problem.changed(margin=trial), first_feasible=True):
+            found, low, step = better, max(trial, problem.margin_reached(better)), 3 * step
         else:
-            high = middle
-    return find_switch(problem.changed(margin=min(low, problem.settings.margin))) or found
+            high = trial - 1e-4
+    return find_switch(problem.changed(margin=min(low, asked))) or found

@@ -5,8 +5,6 @@ from dataclasses import asdict, dataclass
 from textwrap import fill
 from typing import Any
 
-import numpy as np
-
 from bifmech.control.comparisons import Comparison
 from bifmech.control.outcome import Outcome
 from bifmech.control.planner import Plan

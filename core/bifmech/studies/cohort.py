@@ -5,23 +5,23 @@ from typing import Any
 
 import numpy as np
 
-from bifmech.control.problem import Problem, distance_from_tipping
-from bifmech.control.pulses import LEVEL, Pulses
-from bifmech.control.schedule import Step, to_schedule, to_timetable
-from bifmech.control.search import STEP_PENALTY, search
+from bifmech.control.problem import Problem
+from bifmech.control.schedule import Step, to_timetable
 from bifmech.control.timetable import Timetable
 from bifmech.domain.parameters import Parameters, parameter
 from bifmech.domain.scenario import Scenario
 from bifmech.errors import InputError
+from bifmech.studies.common_schedule import cheapest_schedule
 from bifmech.studies.members import Members
 from bifmech.studies.runner import Runner
+from bifmech.studies.shares import Share
 from bifmech.studies.sweep import failure, plans
 from bifmech.studies.variation import Variants, from_table, sample
 from bifmech.theory.arrays import Array, sigmoid
 
 STATUSES = ("switched", "not switched", "already at the target", "not bistable", "failed")
 _CHUNK = 1000
-_SHAPE_SAMPLE, _SCALE_SAMPLE, _FRESH_SAMPLE = 48, 3000, 10_000
+_SCALE_SAMPLE, _FRESH_SAMPLE = 3000, 10_000
 
 
 class CohortSettings(Parameters):
@@ -35,36 +35,6 @@ class CohortSettings(Parameters):
     )
     individual: int = parameter(20, "How many members get a plan of their own, to see what that saves", at_least=0)
     in_report: bool = parameter(True, "Whether `run` adds it to the report")
-
-
-@dataclass(frozen=True)
-class Share:
-    """`count` out of `total`, with Wilson's 95% interval."""
-
-    count: int
-    total: int
-    share: float | None
-    interval: tuple[float, float]
-
-    @classmethod
-    def of(cls, count: int, total: int, z: float = 1.959964) -> "Share":
-        half = z * np.sqrt(count * (total - count) / max(total, 1) + z**2 / 4)
-        low, high = ((count + z**2 / 2 + sign * half) / (total + z**2) for sign in (-1, 1))
-        return cls(
-            int(count),
-            int(total),
-            float(count / total) if total else None,
-            (max(float(low), 0.0), min(float(high), 1.0)),
-        )
-
-    @classmethod
-    def of_stuck(cls, status: Array) -> "Share":
-        return cls.of(np.count_nonzero(status == 0), np.count_nonzero(status <= 1))
-
-    def __str__(self) -> str:
-        if self.share is None:
-            return "none, as there are no such members"
-        return f"{self.share:.1%} ({self.count:,} of {self.total:,}; 95% interval {self.interval[0]:.1%} to {self.interval[1]:.1%})"
 
 
 @dataclass(frozen=True)
@@ -145,43 +115,8 @@ def _outcomes(
     return np.concatenate([part["status"] for part in parts]), np.hstack([part["end"] for part in parts]), reasons
 
 
-def _cheapest_schedule(scenario: Scenario, stuck: Variants, goal: float) -> dict[str, Any]:
-    """Find the shape on a few members, then its size on many, so that the goal is met with 95% confidence."""
-    problem = Problem.of(scenario)
-    pulses, few, many = Pulses(problem), Members(scenario, stuck.take(slice(_SHAPE_SAMPLE))), Members(scenario, stuck)
-
-    def distances(members: Members, table: Timetable) -> Array:
-        return np.hstack(
-            [distance_from_tipping(members.run(model, table)).reshape(table.size, -1) for _, model in members.groups]
-        )
-
-    def assess(table: Timetable, bar: Array) -> tuple[Array, Array]:
-        effort, violation = problem.cost(table)
-        cost = effort * (1 + 5 * STEP_PENALTY * table.changes())
-        violation[cost >= bar] = np.inf
-        if len(chosen := np.flatnonzero(cost < bar)):
-            violation[chosen] += np.sort(distances(few, table.take(chosen)))[:, : int(np.ceil(goal * few.count))].mean(
-                axis=1
-            )
-        return violation, cost
-
-    genes = search(pulses, assess, effort=0.4).genes[:, :, :1]
-
-    def sized(factor: float) -> Timetable:
-        scale = np.where(np.arange(len(genes)) % 4 == LEVEL, factor**0.5, factor)[:, None, None]
-        return pulses.timetable(pulses.repair(genes * scale, np.ones((len(pulses.moves), 1), dtype=bool))[:, 0])
-
-    def enough(factor: float) -> bool:
-        switched = Share.of(np.count_nonzero(distances(many, sized(factor)) == 0), many.count, z=1.644854)
-        return switched.interval[0] >= goal or switched.count == switched.total
-
-    affordable = [factor for factor in (1, 1.25, 1.6, 2.5, 4, 8) if not problem.cost(sized(factor))[1][0]]
-    low, high = 0.25, next(filter(enough, affordable), None)
-    while high and high > 1.003 * low:
-        middle = np.sqrt(low * high)
-        low, high = (low, middle) if enough(middle) else (middle, high)
-    schedule = to_schedule(sized(high or 1), problem.levers) if affordable else []
-    return {"reached": high is not None, "schedule": [vars(step) for step in schedule]}
+def _of_stuck(status: Array) -> Share:
+    return Share.of(np.count_nonzero(status == 0), np.count_nonzero(status <= 1))
 
 
 def cohort(
@@ -218,9 +153,9 @@ def cohort(
                 stuck.take(slice(_SCALE_SAMPLE)),
                 sample(scenario, settings.vary, min(settings.size, _FRESH_SAMPLE), 1),
             )
-        (found,) = runner.map("Cheapest schedule", _cheapest_schedule, scenario, [(design, settings.share)])
+        (found,) = runner.map("Cheapest schedule", cheapest_schedule, scenario, [(design, settings.share)])
         steps = [Step(**step) for step in found["schedule"]]
-        shares = (Share.of_stuck(_outcomes(scenario, part, steps, runner, "Check")[0]) for part in (design, fresh))
+        shares = (_of_stuck(_outcomes(scenario, part, steps, runner, "Check")[0]) for part in (design, fresh))
         cheapest = Cheapest(settings.share, found["reached"], steps, cost_of(steps), *shares)
     individual = None
     if settings.individual and len(stuck):
@@ -241,7 +176,7 @@ def cohort(
         schedule,
         counts,
         Share.of(counts["switched"], len(status)),
-        Share.of_stuck(status),
+        _of_stuck(status),
         cheapest,
         individual,
     )

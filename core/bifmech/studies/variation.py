@@ -68,11 +68,10 @@ class Variants:
 def specified(scenario: Scenario, vary: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[Address, Any]]:
     """Each varied parameter with its specification. TOML reads a dotted name as nested tables."""
     for name, spec in vary.items():
-        if (
-            isinstance(spec, dict)
-            and any(known.startswith(f"{prefix}{name}.") for known in scenario.addresses)
-            and not spec.keys() & {"from", "to", *_DISTRIBUTIONS}
-        ):
+        is_group = prefix + name not in scenario.addresses and any(
+            known.startswith(f"{prefix}{name}.") for known in scenario.addresses
+        )
+        if isinstance(spec, dict) and (is_group or all(str(part).isdigit() for part in spec)):
             yield from specified(scenario, spec, f"{prefix}{name}.")
         else:
             yield scenario.address(prefix + name), spec

@@ -1,0 +1,24 @@
+"""Measures bifmech beside its peers and prints Markdown tables: python benchmarks/run.py [PART ...] [--seed N]."""
+
+import argparse
+import os
+
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # ratios are per core
+
+
+def main():
+    import commands
+    import kernels
+    import planning
+
+    parts = {"kernels": kernels.main, "planning": planning.main, "commands": commands.main, "scale": commands.scale}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; default: all")
+    parser.add_argument("--seed", type=int, default=2027)
+    options = parser.parse_args()
+    for name in options.parts or parts:
+        parts[name](options.seed)
+
+
+if __name__ == "__main__":
+    main()

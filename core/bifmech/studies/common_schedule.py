@@ -1,0 +1,71 @@
+"""The cheapest single schedule that switches a given share of a cohort."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from bifmech.control.problem import Problem, distance_from_tipping
+from bifmech.control.pulses import LENGTH, LEVEL, Pulses
+from bifmech.control.schedule import to_schedule
+from bifmech.control.search import STEP_PENALTY, search
+from bifmech.control.timetable import Timetable
+from bifmech.domain.scenario import Scenario
+from bifmech.studies.members import Members
+from bifmech.studies.shares import Share
+from bifmech.studies.variation import Variants
+from bifmech.theory.arrays import Array
+
+_SHAPE_SAMPLE = 48
+
+
+def cheapest_schedule(scenario: Scenario, stuck: Variants, goal: float) -> dict[str, Any]:
+    """Find the shape on a few members, then its size on many, so that the goal is met with 95% confidence."""
+    problem = Problem.of(scenario)
+    pulses, few, many = Pulses(problem), Members(scenario, stuck.take(slice(_SHAPE_SAMPLE))), Members(scenario, stuck)
+
+    def distances(members: Members, table: Timetable) -> Array:
+        return np.hstack(
+            [distance_from_tipping(members.run(model, table)).reshape(table.size, -1) for _, model in members.groups]
+        )
+
+    def priced(table: Timetable) -> Array:
+        return np.asarray(problem.cost(table)[0] * (1 + 5 * STEP_PENALTY * table.changes()))
+
+    def assess(table: Timetable, bar: Array) -> tuple[Array, Array]:
+        cost, violation = priced(table), problem.cost(table)[1]
+        violation[cost >= bar] = np.inf
+        if len(chosen := np.flatnonzero(cost < bar)):
+            violation[chosen] += np.sort(distances(few, table.take(chosen)))[:, : int(np.ceil(goal * few.count))].mean(
+                axis=1
+            )
+        return violation, cost
+
+    best = search(pulses, assess, effort=0.4).genes[:, 0]
+    # A few members can flatter a needless second lever, so the best shape for each set of levers is sized.
+    leaders = np.sort(np.unique(best[LENGTH::4] > 0, axis=1, return_index=True)[1])[:3]
+
+    def enough(table: Timetable) -> bool:
+        switched = Share.of(np.count_nonzero(distances(many, table) == 0), many.count, z=1.644854)
+        return switched.interval[0] >= goal or switched.count == switched.total
+
+    sized = [table for place in leaders if (table := _smallest(pulses, best[:, place], enough))]
+    table = min(sized, key=lambda one: float(priced(one)[0]), default=pulses.timetable(best[:, :1]))
+    schedule = [] if problem.cost(table)[1][0] else to_schedule(table, problem.levers)
+    return {"reached": bool(sized), "schedule": [vars(step) for step in schedule]}
+
+
+def _smallest(pulses: Pulses, genes: Array, enough: Callable[[Timetable], bool]) -> Timetable | None:
+    """The least multiple of a schedule that is enough, within the budget. A level at its cap stays there."""
+
+    def times(factor: float) -> Timetable:
+        scaled = genes * factor
+        scaled[LEVEL::4] = np.where(genes[LEVEL::4] > 0.97, 1, genes[LEVEL::4] * factor)
+        return pulses.timetable(pulses.repair(scaled[:, None, None], genes[LENGTH::4, None] > 0)[:, 0])
+
+    affordable = (factor for factor in (0.8, 1, 1.25, 1.6, 2.5, 4, 8) if not pulses.problem.cost(times(factor))[1][0])
+    low, high = 0.25, next((factor for factor in affordable if enough(times(factor))), None)
+    while high and high > 1.003 * low:
+        middle = np.sqrt(low * high)
+        low, high = (low, middle) if enough(times(middle)) else (middle, high)
+    return times(high) if high else None
