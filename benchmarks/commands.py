@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-from timing import best_of, duration, header, row
 
 import bifmech
 from bifmech.domain.scenario import EXAMPLES
+from timing import best_of, duration, header, row
 
 
 def command(*arguments, **environment):

@@ -5,9 +5,9 @@ import time
 import casadi
 import numpy as np
 from scipy.special import logit
-from timing import duration, header, row
 
 import bifmech
+from timing import duration, header, row
 
 INTERVALS = 100
 TOLERANCE = 0.01

@@ -131,7 +131,7 @@ def test_learners_of_the_played_action_need_a_longer_push_and_are_seeded():
         ((0.5, 1.5), [(1, 1, 1)], {}, "between 0 and 1"),
         ((0.5, 0.5), [(-1, 1, 1)], {}, "duration"),
         ((0.5, 0.5), (1, 1, 1), {}, "each step is"),
-        (np.full((3, 2), 0.5), [(1, [1, 2], 1)], {}, "as many as"),
+        (np.full((3, 2), 0.5), [(1, [1, 2], 1)], {}, "as many numbers as"),
         ((0.5, 0.5), [(1e30, 1, 1)], {}, "too long"),
     ],
 )

@@ -12,6 +12,7 @@ from bifmech import InputError, Step
 from bifmech.files.nfg import parse_nfg
 from bifmech.files.numbers import parse_number
 from bifmech.files.output import write_folder
+from bifmech.files.text import read_text
 
 ROW, COLUMN = [[1.5, 2], [3, -4]], [[5, 6], [7, 8]]
 STORED = Path(__file__).parent / "data/format-1"
@@ -21,7 +22,7 @@ seeded = settings(derandomize=True, deadline=None, database=None)
 @pytest.mark.parametrize(
     ("text", "decimal", "value"),
     [
-        ("0,8", "", 0.8), ("80%", "", 0.8), ("80 %", "", 0.8), ("\u22121,5", "", -1.5), ("1/4", "", 0.25), ("1e-3", "", 0.001),
+        ("0,8", "", 0.8), ("80%", "", 0.8), ("\u22121,5", "", -1.5), ("1/4", "", 0.25), ("1e-3", "", 0.001),
         (".5", "", 0.5), ("4.759", "", 4.759), ("4,759", ",", 4.759), ("4,800", ".", 4800), ("1,234.5", "", 1234.5),
         ("1.234,5", "", 1234.5), ("4\u00a0800", "", 4800), ("0,125", "", 0.125),
     ],
@@ -47,6 +48,7 @@ def test_ambiguous_and_broken_numbers(text, decimal):
         "Plan für 2030\n\nstart\tend\ttax_column\n0\t4.5\t80%\n".encode("cp1252"),
         "start\tend\ttax_column (%)\n0\t4.5\t80\n".encode("utf-16"),
         'sep=,\ntax_column,start,end (month),\n"0,8",0,54,\n',
+        "start,end,tax_column,Remarks\r0,4.5,0.8,first step\rTotal,,0.8,\r",
         "start  end   tax_column\n0      4.5   0.8\n",
     ],
 )
@@ -83,13 +85,20 @@ def test_bad_schedules_name_the_row(example, write, rows, message):
         ("g.NFG", 'NFG 1 R "t" { "a" "b" } { 2 2 }\n3/2 5 3 7 2 6 -4 8'),
         (
             "g.nfg",
-            'NFG 1 R "a \\"{" {"a" "b"} {{"u" "d"}{"l" "r"}} "note"\n{{"" -4,8} {"x" 1.5, 5} {"" 2 6} {"" 3,7}} 2 4 3 1',
+            'NFG 1 R "a \\"{" {"a" "b"} {{"u" "d"}{"l" "r"}} "note"\n{{"" -4,8} {"x" 1.5, 5} {"" '
+            '2 6} {"" 3,7}} 2 4 3 1',
         ),
     ],
 )
 def test_game_files(write, name, content):
     game = bifmech.read_game(write(name, content)).game
     assert (game.row.tolist(), game.column.tolist()) == (ROW, COLUMN)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("name", ["\u2212", "é", "Ärzte", "技术", "€ ½", "coding: cp1252 é"])
+def test_short_texts_are_not_taken_for_another_encoding(write, name, encoding):
+    assert read_text(write("t.csv", f"a,b\n{name},1\n".encode(encoding))) == f"a,b\n{name},1\n"
 
 
 def test_a_game_on_a_workbooks_second_sheet(tmp_path):

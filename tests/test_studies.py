@@ -66,7 +66,7 @@ def test_the_cheapest_schedule_holds_on_a_fresh_sample():
 def test_a_users_table_with_units_and_a_failed_member(cli, write):
     table = write(
         "patients.csv",
-        "Ward 7;;\n\nPatient;T_h;Half life (hour);interval\nZoë;1,8;12;12 h\n=1+1;-1;12;12 h\nJosé;1,9;1 day;8 h\n".encode(
+        "Ward 7\nPatient;T_h;Half life (hour);interval\nZoë;1,8;12;12 h\n=1+1;-1;12;12 h\nJosé;1,9;1 day;8 h\n".encode(
             "cp1252"
         ),
     )
@@ -94,7 +94,10 @@ def test_sensitivity_finds_what_matters():
 
 
 def test_studies_join_the_report_when_asked(cli, write):
-    tables = "[sweep]\nvary.max_rate = [0.4, 0.8]\n[cohort]\nsize = 50\nindividual = 2\nvary.row.0.0 = {normal = [10, 1]}\n[sensitivity]\nsamples = 4\nvary.max_rate = [0.4, 0.9]\n"
+    tables = (
+        "[sweep]\nvary.max_rate = [0.4, 0.8]\n[cohort]\nsize = 50\nindividual = 2\nvary.row.0.0 = {normal = [10, "
+        "1]}\n[sensitivity]\nsamples = 4\nvary.max_rate = [0.4, 0.9]\n"
+    )
     write(
         "seen.csv",
         "row_UL,row_UR,row_DL,row_DR,col_UL,col_UR,col_DL,col_DR,n_per_role,n_up,n_left\n10,0,0,5,2,0,0,4,100,3,5",

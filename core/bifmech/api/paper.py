@@ -126,5 +126,8 @@ def paper_sections() -> list[Section]:
         _branches("A3", "A dominant action and a_Y + b_Y < 0", _diagonal(10, -2, -4, -2), 1, 10),
         _branches("A4", "A dominant action, a_Y + b_Y > 0 and a_Y < b_Y", _diagonal(10, -1, 2, 6), 0.4, 10),
     ]
-    text = "After Yang, Basanta and Piliouras, Bifurcation Mechanism Design, Games, 2018. Where the paper names no game, the caption states ours."
+    text = (
+        "After Yang, Basanta and Piliouras, Bifurcation Mechanism Design, Games, 2018. Where the paper names no "
+        "game, the caption states ours."
+    )
     return [Section("paper", "Figures", [text], figures), Section("numbers", "Numbers", tables=[_numbers()])]

@@ -39,7 +39,7 @@ def _portrait(study: "Study") -> plan_sections.Portrait:
     moving = [lever for lever in study.levers if lever.high > lever.low]
 
     def use(lever: Any) -> float:
-        return done.integral(np.abs(done.levels[lever.name] - lever.baseline)) / (lever.high - lever.low)
+        return done.integral(np.abs(done.levels[lever.name] - lever.baseline) / (lever.high - lever.low))
 
     main, others, diagram = max(moving, key=use, default=None), {}, None
     if main:

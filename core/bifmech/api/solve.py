@@ -27,7 +27,7 @@ def analyse(game: Game, tx: float, ty: float) -> dict[str, Any]:
         "column": game.column.tolist(),
         "temperature": [tx, ty],
         "equilibria": [
-            asdict(one) | {"principal": one == principal, "welfare": float(game.welfare(one.x, one.y))}
+            one._asdict() | {"principal": one == principal, "welfare": float(game.welfare(one.x, one.y))}
             for one in game.qre(tx, ty)
         ],
         "nash": [{"x": list(box.x), "y": list(box.y)} for box in game.nash()],

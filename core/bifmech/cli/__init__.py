@@ -29,7 +29,7 @@ def main() -> None:
 
 
 def start() -> None:
-    """The program's entry point. Most objects are libraries' and live to the end, so collecting them only costs time."""
+    """The entry point. Most objects are libraries' and live to the end, so collecting them only costs time."""
     gc.set_threshold(500_000)
     try:
         main()

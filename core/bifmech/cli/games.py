@@ -52,9 +52,8 @@ def paper_figures(output: Path | None, figures: list[str]) -> None:
 
     sections = paper_sections()
     print_table(sections[-1].tables[0])
-    click.echo(
-        f"Report: {write_sections(output or Path('reports', 'paper'), 'paper', 'The paper, redrawn', sections, figures)}"
-    )
+    page = write_sections(output or Path("reports", "paper"), "paper", "The paper, redrawn", sections, figures)
+    click.echo(f"Report: {page}")
 
 
 COMMANDS = [solve, paper_figures]

@@ -31,7 +31,7 @@ class Model:
         self.unaided = self.landscape.destination(self.start)
         self.target_slot = self._slot(target)
         if target == "best":  # of two equally good states, the one that needs no push
-            tied = np.isclose(*self.values, rtol=1e-9, atol=0) & np.isin(self.unaided, (0, 2))
+            tied = np.isclose(self.values[0], self.values[1], rtol=1e-9, atol=0) & np.isin(self.unaided, (0, 2))
             self.target_slot = np.where(tied, self.unaided, self.target_slot)
         self.target = sigmoid(self.at(self.target_slot))
 
@@ -45,7 +45,7 @@ class Model:
 
     def at(self, slot: Array) -> Array:
         """The logits (2, n) of each member's stable equilibrium in this slot."""
-        return np.where(slot == 2, self.stable[1], self.stable[0])
+        return np.asarray(np.where(slot == 2, self.stable[1], self.stable[0]))
 
     def levels(self, pushes: Sequence[Numbers] | Array) -> dict[str, Numbers]:
         return {lever.name: lever.baseline + push for lever, push in zip(self.levers, pushes, strict=True)}

@@ -99,7 +99,10 @@ def _decide(problem: Problem, explain: bool) -> tuple[Verdict, Timetable | None,
         if not model.landscape.bistable[0]:
             why = f"There is only one equilibrium, {state}, so the system returns to it whenever the levers are off."
         else:
-            why = f"The system reaches the target, {state}, unaided{', and no equilibrium is better' * (settings.target == 'best')}."
+            why = (
+                f"The system reaches the target, {state}, "
+                f"unaided{', and no equilibrium is better' * (settings.target == 'best')}."
+            )
     elif is_provable(problem) and looks_trapped(problem):
         verdict = "impossible"
         why = "Within the levers' bounds the state provably stays trapped around its start. "
@@ -132,7 +135,8 @@ def _switch_details(problem: Problem, verdict: Verdict, outcome: Outcome, margin
         else f"It leaves no room for error{short}."
     )
     return [
-        f"It moves from {reasons.describe(problem, model.start)} to {reasons.describe(problem, model.at(model.target_slot))}, "
+        f"It moves from {reasons.describe(problem, model.start)} to "
+        f"{reasons.describe(problem, model.at(model.target_slot))}, "
         f"and stays there after the schedule ends at {reasons.show_time(problem, outcome.schedule[-1].end)}.",
         room,
     ]

@@ -88,7 +88,10 @@ def needed_cap(problem: Problem) -> str:
             f" ({_caps(problem, factor / (1 - margin))} with your margin)" if fits else " (none leaves your margin)"
         )
     bound = "more than " if problem.model.delayed else ""  # the trap allows for the peak after each dose, held for ever
-    return f"A switch needs a {cap} of {bound}{_caps(problem, factor)}{with_margin}, you allow {_caps(problem, 1)}{unlock}."
+    return (
+        f"A switch needs a {cap} of {bound}{_caps(problem, factor)}{with_margin}, you allow "
+        f"{_caps(problem, 1)}{unlock}."
+    )
 
 
 def why_fragile(problem: Problem) -> str:
@@ -101,7 +104,10 @@ def what_is_missing(problem: Problem) -> str:
     """Relax one limit at a time, and report the first that lets a schedule be found."""
     settings, unit = problem.settings, cost_unit(problem)
     if looks_trapped(problem):
-        return f"The levers' bounds appear to trap the state, but this domain does not promise that they are its extremes, so that is no proof. If they are: {needed_cap(problem)}"
+        return (
+            "The levers' bounds appear to trap the state, but this domain does not promise that they are its "
+            f"extremes, so that is no proof. If they are: {needed_cap(problem)}"
+        )
     for margin in dict.fromkeys((settings.margin, 0.0)):
         loose, caveat = problem.changed(margin=margin), " (without your margin)" * (margin != settings.margin)
         if settings.budget is not None or any(lever.max_total is not None for lever in problem.levers):
@@ -110,17 +116,26 @@ def what_is_missing(problem: Problem) -> str:
                 levers=[replace(lever, max_total=None) for lever in problem.levers],
             )
             if table := find_switch(free):
-                return f"A budget of {rounded_up(free.cost(table)[0][0]):g} {unit} would do{caveat}, which is more than you allow."
+                return (
+                    f"A budget of {rounded_up(free.cost(table)[0][0]):g} {unit} would do{caveat}, which "
+                    "is more than you allow."
+                )
         for name in ("welfare_floor", "min_step", "tie"):
             if getattr(settings, name) not in (None, ()) and find_switch(
                 loose.changed(**{name: () if name == "tie" else None}), first_feasible=True
             ):
                 return f"A schedule exists without plan.{name}{caveat}."
         if needed := _horizon_that_would_do(loose):
-            return f"A horizon of {show_time(problem, needed)} would do{caveat}, you allow {show_time(problem, settings.horizon)}."
+            return (
+                f"A horizon of {show_time(problem, needed)} would do{caveat}, you allow "
+                f"{show_time(problem, settings.horizon)}."
+            )
     for factor in _CAP_FACTORS:
         if find_switch(problem.with_caps(factor), first_feasible=True, effort=0.5):
-            return f"A {problem.model.domain.words().cap} of {_caps(problem, factor)} would do, you allow {_caps(problem, 1)}."
+            return (
+                f"A {problem.model.domain.words().cap} of {_caps(problem, factor)} would do, you "
+                f"allow {_caps(problem, 1)}."
+            )
     return (
         "Neither a much longer horizon nor ten times the levers' room gave one; try relaxing several limits together."
     )

@@ -89,7 +89,7 @@ def read_schedule(path: Path, levers: Sequence[Lever], horizon: float, time_unit
     units = {"start": time_unit, "end": time_unit} | {lever.name: _lever_unit(lever) for lever in levers}
     sheet = read_table(path, units)
     sheet.require("start", "end")
-    sheet.allow_only([*units, "note"])
+    sheet.allow_only(units)
     named = [lever.name for lever in levers if key(lever.name) in sheet.columns]
     if levers and not named:
         sheet.require(levers[0].name)

@@ -96,7 +96,7 @@ def _with_delays(model: Model, table: Timetable, washout: bool) -> Timetable:
 @compiled
 def _accumulate(terms: Array) -> Array:
     """The amount acting as each segment begins, from each one's dose, decay and inflow, and the amount at first."""
-    begin = np.empty(terms.shape[1:])
+    begin = np.empty((terms.shape[1], terms.shape[2]))
     for segment in range(len(begin)):
         for member in range(begin.shape[1]):
             last = segment - 1

@@ -29,7 +29,7 @@ def along_levers(model: Model, names: Sequence[str], span: Point, others: Levels
 
     def path(values: Array) -> tuple[Diagonal, Numbers, Numbers]:
         conditions = checked_conditions(model.domain, {**model.baseline, **others, **dict.fromkeys(names, values)})[0]
-        return conditions.gains, *conditions.temperature
+        return conditions.gains, conditions.temperature[0], conditions.temperature[1]
 
     return diagram(path, *span, find_folds(path, np.linspace(*span, 1000)), 300)
 

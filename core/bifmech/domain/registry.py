@@ -15,6 +15,7 @@ import pluggy
 from bifmech.domain import hooks
 from bifmech.domain.declaration import Domain
 from bifmech.errors import InputError, PluginError, blamed, suggest
+from bifmech.files.tables import key
 
 _HOOKS = [name for name in vars(hooks) if name.startswith("bifmech_")]
 
@@ -114,6 +115,7 @@ class Registry:
         return results, faults
 
     def domain(self, name: str) -> type[Domain]:
+        name = next((known for known in self.domains if key(known) == key(name) and name not in self.domains), name)
         if name not in self.domains:
             faults = "".join(f" Note that {plugin.fault}" for plugin in self.plugins if plugin.fault)
             raise InputError(f"'{name}' is not an installed domain; {suggest(name, self.domains)}{faults}", "domain")

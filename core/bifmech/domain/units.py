@@ -102,7 +102,7 @@ def read_column(sheet: Sheet, name: str, unit: str, bare: str = "") -> list[floa
     def value(cell: Cell) -> float:
         text = repr(cell) if isinstance(cell, float) else cell
         written = "" if not text or split_number(text)[1] else sheet.units[key(name)] or bare
-        return convert(f"{text} {written}", unit, "." if isinstance(cell, float) else sheet.decimal)
+        return convert(f"{text} {written}".strip(), unit, "." if isinstance(cell, float) else sheet.decimal)
 
     return sheet.read(name, value)
 

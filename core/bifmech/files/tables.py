@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TypeAlias, TypeVar
 
 from bifmech.errors import InputError, suggest
-from bifmech.files.numbers import decimal_mark, parse_number
+from bifmech.files.numbers import decimal_mark, parse_number, split_number
 from bifmech.files.text import MAX_TABLE_BYTES, read_bytes, read_text
 
 Cell: TypeAlias = str | float
@@ -23,6 +23,7 @@ T = TypeVar("T")
 
 MAX_ROWS = 1_000_000
 _HEADER_WITHIN = 50  # rows
+_NOT_DATA = re.compile(r"# |(grand )?(totals?|sum|mean|average):?$", re.IGNORECASE)  # a comment, or a summary row
 _UNIT = re.compile(r"(.+?)\s*[(\[]([^\])]*[^\d\])][^\])]*)[\])]")
 
 
@@ -55,7 +56,7 @@ def _workbook(path: Path) -> Iterator[Iterator[Row]]:
 
 
 def _delimited(path: Path, text: str, delimiter: str) -> Iterator[Row]:
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     try:
         for cells in reader:
             yield reader.line_num, [cell.strip() for cell in cells]
@@ -78,7 +79,7 @@ def readings(path: Path) -> Iterator[Iterator[Row]]:
 
 @dataclass(frozen=True)
 class Sheet:
-    """The rows under a header. `columns` maps each column's `key` to its place, and `units` to a unit in its heading."""
+    """The rows under a header. `columns` and `units` give, by `key`, a column's place and its heading's unit."""
 
     path: Path
     headings: list[str]
@@ -100,9 +101,11 @@ class Sheet:
                 raise self.error(f"is missing; the header has {', '.join(filter(None, self.headings))}", column=name)
 
     def allow_only(self, names: Collection[str]) -> None:
-        for name in self.columns.keys() - {key(name) for name in names}:
-            heading = self.headings[self.columns[name]]
-            raise self.error(f"is not known; {suggest(heading, names)}", column=heading)
+        """Other columns may hold remarks, but one of numbers is more likely misspelt than meant to be ignored."""
+        for name in sorted(self.columns.keys() - {key(name) for name in names}):
+            cells, heading = self.texts(name), self.headings[self.columns[name]]
+            if any(cells) and all(split_number(cell)[0] for cell in cells if cell):
+                raise self.error(f"is not known; {suggest(heading, names)}", column=heading)
 
     def read(self, name: str, convert: Callable[[Cell], T]) -> list[T]:
         """One column, converted; an error names the row."""
@@ -160,7 +163,7 @@ def find_table(path: Path, names: Collection[str]) -> Sheet | None:
             raise sheet.error(
                 "has more cells than the header; with decimal commas, separate cells by semicolons", number
             )
-        if cells != header and not str(cells[0]).startswith("# "):
+        if cells != header and not _NOT_DATA.match(str(cells[0])):
             sheet.rows.append((number, cells + [""] * (width - len(cells))))
     if len(sheet.rows) > MAX_ROWS:
         raise sheet.error(f"has more rows than the limit of {MAX_ROWS:,}")

@@ -10,6 +10,7 @@ from bifmech.errors import InputError
 
 MAX_DOCUMENT_BYTES = 2_000_000
 MAX_TABLE_BYTES = 200_000_000
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # in order of trust
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -24,10 +25,11 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 
 def read_text(path: Path, limit: int = MAX_DOCUMENT_BYTES) -> str:
-    text = from_bytes(read_bytes(path, limit), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
+    readings = from_bytes(read_bytes(path, limit), cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False)
+    text = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
     if text is None or "\0" in str(text):
         raise InputError("is not a text file; save it as UTF-8 text", file=str(path))
-    return str(text)
+    return str(text).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def parse_toml(text: str, path: Path) -> dict[str, Any]:

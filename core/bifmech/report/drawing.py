@@ -19,7 +19,7 @@ from bifmech.theory.arrays import Array
 _STYLE: Any = {
     **sns.axes_style("ticks"),
     **sns.plotting_context("paper", font_scale=1.15),
-    "axes.prop_cycle": mpl.rcsetup.cycler(color=COLOURS),
+    "axes.prop_cycle": f"cycler(color={list(COLOURS)})",
     "axes.titley": 1.0,
     "axes.spines.top": False,
     "axes.spines.right": False,

@@ -156,16 +156,19 @@ def course(plan: Plan, idle: Outcome, portrait: Portrait, levers: Sequence[Lever
 def certainty(plan: Plan, found: Robustness, asked: float) -> Section:
     unit, cost = plan.units["time"], plan.units["cost"]
     text = [
-        f"The switch survives every combination of levers {plan.margin:.1%} weaker or stronger; you asked for {asked:.1%}."
+        f"The switch survives every combination of levers {plan.margin:.1%} weaker or stronger; "
+        f"you asked for {asked:.1%}."
     ]
     if not asked and (plan.margin or 0) < 0.01:
         text = [
-            "With plan.margin = 0 the schedule stops on the tipping boundary, where the least error undoes it. Set a margin before acting on it."
+            "With plan.margin = 0 the schedule stops on the tipping boundary, where the least error undoes "
+            "it. Set a margin before acting on it."
         ]
     if asked and found.cost_without_margin:
         extra = plan.cost / found.cost_without_margin - 1
         text[0] += (
-            f" With no margin the plan would cost {found.cost_without_margin:.4g} {cost}, so the margin changes the cost by {extra:+.0%}."
+            f" With no margin the plan would cost {found.cost_without_margin:.4g} {cost}, so the margin "
+            f"changes the cost by {extra:+.0%}."
         )
     text.append(
         f"The point of no return is at {unit} {found.point_of_no_return:.4g}: stop earlier and the system falls back."
@@ -218,7 +221,10 @@ def alternatives(
         ]
         for one in compared
     ]
-    caption = "Each schedule replayed. Net gain is the discounted improvement on doing nothing up to the horizon, less running cost and priced effort."
+    caption = (
+        "Each schedule replayed. Net gain is the discounted improvement on doing nothing up to the horizon, less "
+        "running cost and priced effort."
+    )
     tables, figures = [Table("comparisons", caption, columns, rows)], []
     if len(frontier) > 1:
 

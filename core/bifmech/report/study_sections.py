@@ -86,7 +86,10 @@ def sweep_section(sweep: Sweep, cost_unit: str, welfare: str) -> Section:
     if sweep.gridded and len(names) == 2 and palette.keys() & {"switch", "fragile"}:
         figures.append(Figure("sweep-cost", "The cost of a switch, where there is one.", costs, (5.5, 4.2)))
     facts = sweep.to_dict()
-    text = f"{len(frame):,} scenarios, each with a plan of its own: {', '.join(f'{n:,} {v}' for v, n in facts['verdicts'].items())}."
+    text = (
+        f"{len(frame):,} scenarios, each with a plan of its own: "
+        f"{', '.join(f'{n:,} {v}' for v, n in facts['verdicts'].items())}."
+    )
     table = Table.of_frame(
         "sweep", "Every scenario.", frame.assign(reason=frame["reason"].where(frame["verdict"] == "failed", ""))
     )
@@ -126,7 +129,8 @@ def cohort_section(cohort: Cohort, levers: Sequence[Lever], units: dict[str, str
             else f"No single schedule was found that switches {best.goal:.0%} of the stuck members. The closest"
         )
         text.append(
-            f"{opening} costs {best.cost:.4g} {units['cost']}. On members that it was not fitted to, it switches {best.fresh}."
+            f"{opening} costs {best.cost:.4g} {units['cost']}. On members that it was not fitted to, "
+            f"it switches {best.fresh}."
         )
         table = schedule_table(best.schedule, levers, units["time"])
         tables.append(Table("cohort-cheapest", "The single schedule for the cohort.", table.columns, table.rows))
@@ -137,7 +141,8 @@ def cohort_section(cohort: Cohort, levers: Sequence[Lever], units: dict[str, str
             text[-1] += f" Their mean cost is {own.mean_cost:.4g} {units['cost']}, {change} than the single schedule's."
     if cohort.counts["failed"]:
         text.append(
-            f"{cohort.counts['failed']:,} members failed, the first with: {frame['reason'][frame['status'] == 'failed'].iloc[0]}"
+            f"{cohort.counts['failed']:,} members failed, the first with: "
+            f"{frame['reason'][frame['status'] == 'failed'].iloc[0]}"
         )
     present = {
         status: COLOURS[index] for status, index in zip(STATUSES, (0, 1, 2, 7, 6), strict=True) if cohort.counts[status]
@@ -210,13 +215,15 @@ def _span(interval: Interval | None) -> str | None:
 def fit_section(fit: Fit) -> Section:
     facts = fit.to_dict()
     text = [
-        f"The log-likelihood is {fit.log_likelihood:.3f}, without binomial coefficients, with each game on its likeliest stable branch."
+        f"The log-likelihood is {fit.log_likelihood:.3f}, without binomial coefficients, with each game on "
+        "its likeliest stable branch."
     ]
     text += [
         f"Lambda for {e.name} is {e.status}: {_MEANINGS[e.status]}." for e in fit.estimates if e.status in _MEANINGS
     ]
     text.append(
-        "Choices reveal only payoff differences divided by the temperature, so these values hold for payoffs in the data's units."
+        "Choices reveal only payoff differences divided by the temperature, so these values hold for "
+        "payoffs in the data's units."
     )
     rows = [
         [

@@ -64,14 +64,14 @@ class Choices:
             logits = qre_logits(self.gains, tx, ty)[0]
         else:
             logits = qre_logits(np.tile(self.gains, len(tx)), tx.repeat(cells), ty.repeat(cells))[0]
-        stable = np.moveaxis(logits[:, :, ::2], 2, 1).reshape(2, 2, len(tx), cells)
+        stable = logits[:, :, ::2].swapaxes(1, 2).reshape(2, 2, len(tx), cells)
         # n1 log(x) + n2 log(1 - x), in a form that neither overflows nor cancels.
         against = self.first[:, None, None] - self.total * (stable > 0)
         each = against * stable - self.total * np.log1p(np.exp(-np.abs(stable)))
         return each[0] + each[1], stable
 
     def log_likelihood(self, tx: Array, ty: Array, weights: Array | None = None) -> Array:
-        """Each cell takes its likelier stable branch. `weights` (cells, k) gives k sums for each pair of temperatures."""
+        """Each cell takes its likelier stable branch. `weights` (cells, k) gives k sums at each point."""
         block, parts = max(1, 100_000 // len(self.total)), []
         for at in range(0, len(tx), block):
             best = np.fmax(*self.by_cell(tx[at : at + block], ty[at : at + block])[0])

@@ -51,7 +51,7 @@ class Cheapest:
 
 @dataclass(frozen=True)
 class Individual:
-    """Of `tried` stuck members, `planned` have a switch of their own; `saving` is their mean cost's, on the single one."""
+    """Of `tried` stuck members, `planned` have a switch of their own; `saving` is on the single schedule's cost."""
 
     tried: int
     planned: int

@@ -3,7 +3,7 @@
 The likelihood jumps wherever a branch appears, so it is searched on a grid and zoomed in on, never by its gradient.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -29,23 +29,26 @@ _RESAMPLES = 1000
 def _maximise(function: Callable[[Array], Array], grid: Array, problems: int = 1) -> tuple[Array, Array, Array]:
     """The place and height of each problem's maximum, and the heights on the grid. `function` maps (problems, m)."""
     on_grid = function(np.broadcast_to(grid, (problems, len(grid))))
-    peaks = on_grid.copy()
-    peaks[:, 1:][on_grid[:, 1:] <= on_grid[:, :-1]] = -np.inf
-    peaks[:, :-1][on_grid[:, :-1] < on_grid[:, 1:]] = -np.inf
-    best = np.argsort(-peaks, axis=1)[:, : min(3, int(np.isfinite(peaks).sum(axis=1).max()))].ravel()
+    padded = np.concatenate([on_grid[:, 1:2], on_grid, on_grid[:, -2:-1]], axis=1)
+    rise, fall = on_grid - padded[:, :-2], on_grid - padded[:, 2:]
+    # Between grid points a peak can rise only about as far as it stands above its neighbours.
+    hopeful = (rise >= 0) & (fall >= 0) & (on_grid + 3 * np.maximum(rise, fall) >= on_grid.max(axis=1, keepdims=True))
+    best = np.argsort(np.where(hopeful, -on_grid, np.inf), axis=1)[:, : min(4, hopeful.sum(axis=1).max())].ravel()
     low, high = grid[np.maximum(best - 1, 0)], grid[np.minimum(best + 1, len(grid) - 1)]
     each = np.arange(len(best))
-    for _ in range(8):
+    for round_ in range(8):
         places = low[:, None] + (high - low)[:, None] * _ZOOM
         heights = function(places.reshape(problems, -1)).reshape(places.shape)
         top = heights.argmax(axis=1)
         place, height, width = places[each, top], heights[each, top], (high - low) / 16
         low, high = np.maximum(place - width, grid[0]), np.minimum(place + width, grid[-1])
-        if width.max() < 4e-3 and top.min() > 1 and top.max() < 15:
-            a, b, _, d, e = heights[each[:, None], top[:, None] + np.arange(-2, 3)].T
-            bend = b + d - 2 * height
-            if (np.abs(a + e - 2 * height - 4 * bend) < -1e-3 * bend).all():  # smooth, so a parabola finishes it
-                slope = (8 * (d - b) - (e - a)) / 12
+        if round_:
+            around = heights[each[:, None], (top[:, None] + np.arange(-2, 3)).clip(0, 16)].T
+            a, b, _, d, e = around - height
+            smooth = (np.abs(a + e - 4 * (b + d)) < -1e-3 * (b + d)) & (width < 4e-3) & (top > 1) & (top < 15)
+            leader = height.reshape(problems, -1).max(axis=1).repeat(len(best) // problems)
+            if (smooth | (height + 1 - 10 * np.maximum(b, d) < leader)).all():  # a parabola finishes the contenders
+                slope, bend = smooth * (8 * (d - b) - (e - a)) / 12, np.where(smooth, b + d, 1)
                 place, height = place - width * slope / bend, height - slope**2 / (2 * bend)
                 break
     winner = np.arange(problems), height.reshape(problems, -1).argmax(axis=1)
@@ -89,7 +92,9 @@ class Estimate:
         low, high = self.interval
         centre = np.clip(self.place, self.grid[5], self.grid[-9])
         ends = np.log([low or np.exp(centre - 3), high or np.exp(max(centre, np.log(low or 1e-300)) + 3)])
-        return np.linspace(*(ends.mean() + widen * (ends - ends.mean())), points).clip(self.grid[0], self.grid[-1])
+        return np.asarray(ends.mean() + widen * np.ptp(ends) * np.linspace(-0.5, 0.5, points)).clip(
+            self.grid[0], self.grid[-1]
+        )
 
 
 @dataclass(frozen=True)
@@ -134,7 +139,7 @@ class Fit:
         return np.asarray(sigmoid(np.where(likelihoods[1, 0] > likelihoods[0, 0], logits[:, 1, 0], logits[:, 0, 0])))
 
     def to_dict(self) -> dict[str, Any]:
-        resampled = self.bootstrap or [None] * len(self.estimates)
+        resampled: Sequence[Interval | None] = self.bootstrap or [None] * len(self.estimates)
         estimates = [
             {
                 "population": e.name,

@@ -64,7 +64,9 @@ class Members:
         if len(places) > 1:
             with suppress(Exception):
                 model = self._model(_stacked(domains), len(domains))
-                if all(np.ndim(lever.interval) == 0 for lever in model.levers) and self._agrees(model, domains[-1]):
+                if all(not isinstance(lever.interval, np.ndarray) for lever in model.levers) and self._agrees(
+                    model, domains[-1]
+                ):
                     self.groups.append((np.array(places), model))
                     return
             for half in (slice(len(places) // 2), slice(len(places) // 2, None)):

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bifmech.theory.arrays import Numbers
+
 
 @dataclass(frozen=True)
 class Share:
@@ -15,7 +17,7 @@ class Share:
     interval: tuple[float, float]
 
     @classmethod
-    def of(cls, count: int, total: int, z: float = 1.959964) -> "Share":
+    def of(cls, count: Numbers, total: Numbers, z: float = 1.959964) -> "Share":
         half = z * np.sqrt(count * (total - count) / max(total, 1) + z**2 / 4)
         low, high = ((count + z**2 / 2 + sign * half) / (total + z**2) for sign in (-1, 1))
         return cls(
@@ -28,4 +30,7 @@ class Share:
     def __str__(self) -> str:
         if self.share is None:
             return "none, as there are no such members"
-        return f"{self.share:.1%} ({self.count:,} of {self.total:,}; 95% interval {self.interval[0]:.1%} to {self.interval[1]:.1%})"
+        return (
+            f"{self.share:.1%} ({self.count:,} of {self.total:,}; 95% interval {self.interval[0]:.1%} "
+            f"to {self.interval[1]:.1%})"
+        )

@@ -27,7 +27,8 @@ def sigmoid(log_odds: Numbers) -> Numbers:
 
 def rows(*values: Numbers) -> Array:
     """Broadcast the values together and stack them along a new first axis."""
-    stacked = np.empty((len(values), *np.broadcast(*values).shape))
+    shape = np.broadcast(*values).shape if len(values) <= 32 else np.broadcast_shapes(*set(map(np.shape, values)))
+    stacked = np.empty((len(values), *shape))
     for index, value in enumerate(values):
         stacked[index] = value
     return stacked

@@ -34,7 +34,7 @@ class Landscape:
 
     @cached_property
     def way_out(self) -> tuple[Array, Array]:
-        """Weights (2, n) on the shares that measure progress along the saddle's unstable direction, and their sum there."""
+        """Weights (2, n) on the shares for progress along the saddle's unstable direction, and their sum there."""
         (p_x, _, r_x, p_y, _, r_y), saddle = self.field, self.shares()[:, :, SADDLE]
         spread_x, spread_y = saddle * (1 - saddle)
         growth = np.sqrt((r_x - r_y) ** 2 / 4 + p_x * p_y * spread_x * spread_y) - (r_x + r_y) / 2

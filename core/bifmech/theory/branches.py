@@ -14,6 +14,7 @@ from bifmech.theory.payoffs import Diagonal
 
 Path: TypeAlias = Callable[[Array], tuple[Diagonal, Numbers, Numbers]]  # parameter values to gains, T_x and T_y
 
+_PARTS = np.linspace(0, 1, 65)
 _THREE = 2  # the regime with three equilibria; a unique one is -1, 0 or 1, by its side of the loop gain's peak
 
 
@@ -55,13 +56,13 @@ def find_folds(path: Path, grid: Array) -> list[Fold]:
     An S-bend between two grid points still moves the equilibrium across the peak, so it is found however narrow.
     """
     values = grid[None]
-    for _ in range(12):
+    for _ in range(9):
         regime = _solve(path, values.ravel())[1].reshape(values.shape)
-        bracket, cell = np.nonzero(np.diff(regime))
+        bracket, cell = np.nonzero(regime[:, 1:] != regime[:, :-1])
         low, high = values[bracket, cell], values[bracket, cell + 1]
-        if (high - low <= 1e-13 * np.maximum(np.abs(low), np.abs(high))).all():
+        if (high - low <= 1e-12 * np.maximum(np.abs(low), np.abs(high))).all():
             break
-        values = np.linspace(low, high, 17, axis=1)
+        values = low[:, None] * (1 - _PARTS) + high[:, None] * _PARTS
     folds: list[Fold] = []
     for ends in zip(low, high, strict=True):
         shares, regime = _solve(path, np.array(ends))

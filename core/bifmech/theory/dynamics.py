@@ -50,9 +50,9 @@ def step_durations(steps: Steps) -> Array:
     return durations
 
 
-def step_temperatures(step: Sequence[Any], time: Array, *, zero: bool) -> list[Array]:
-    """A step's two temperatures; one that is a function is read at `time`."""
-    return [temperatures(value(time) if callable(value) else value, "steps", zero=zero) for value in step[1:]]
+def step_temperatures(step: Sequence[Any], time: Array) -> Array:
+    """A step's two temperatures at these times; either may be a function of time."""
+    return rows(*(value(time) if callable(value) else value for value in step[1:]), time)[:2]
 
 
 def simulate(
@@ -68,28 +68,37 @@ def simulate(
     first = shares(start, "start")
     steps = list(steps) or [(0, 1, 1)]
     lengths = step_durations(steps)
-    sizes = {np.shape(value) for step in steps for value in step[1:]} | {first.shape[:-1]}
-    if len(sizes - {(), (1,)}) > 1 or max(map(len, sizes)) > 1:
-        raise InputError("temperatures must be single numbers, or as many as there are starts", "steps")
-    batch = np.broadcast_shapes(*sizes)
+    varying = any(callable(value) for step in steps for value in step[1:])
+    given = [1.0 if callable(value) else value for step in steps for value in step[1:]]
+    try:
+        heat = rows(*given)
+        batch = np.broadcast(heat[0], first[..., 0]).shape
+    except (TypeError, ValueError):
+        batch = (0, 0)
+    if len(batch) > 1:
+        raise InputError("temperatures must be single numbers, or as many numbers as there are starts", "steps")
     check_size(len(steps) * samples * max(batch, default=1), "recorded states")
-    durations = np.repeat(lengths / samples, samples)[:, None]
-    times = np.concatenate([[0.0], np.cumsum(durations)])
+    durations = (lengths / samples).repeat(samples)[:, None]
+    times = np.concatenate([[0.0], durations.cumsum()])
+    row_rate, column_rate = rates if rates.ndim else (float(rates),) * 2
 
-    def field(step: Sequence[Any], time: Array) -> Array:
-        heat = rows(*step_temperatures(step, time, zero=clock == "selection"), time)[:2]
-        both = np.broadcast_to(rates, 2)
-        return gains.field(heat, both if clock == "selection" else (both[0] / heat[0], both[1] / heat[1]))
+    def field(heat: Array) -> Array:
+        tx, ty = temperatures(heat, "steps", zero=clock == "selection")
+        return gains.field(
+            (tx, ty), (row_rate, column_rate) if clock == "selection" else (row_rate / tx, column_rate / ty)
+        )
 
     def field_at(segments: Array, elapsed: Array) -> Array:
-        parts = [field(steps[i // samples], times[i] + since) for i, since in zip(segments, elapsed, strict=True)]
-        return np.stack(np.broadcast_arrays(*parts), axis=1)
+        read = [
+            step_temperatures(steps[i // samples], times[i] + since) for i, since in zip(segments, elapsed, strict=True)
+        ]
+        return field(rows(*read).swapaxes(0, 1))
 
     keep = None
-    if any(callable(value) for step in steps for value in step[1:]):
+    if varying:
         pieces, durations, keep = fit_pieces(field_at, durations, tolerance)
     else:
-        pieces = np.repeat(np.broadcast_arrays(*(field(step, np.zeros((1, 1))) for step in steps)), samples, axis=0)
+        pieces = field(heat.reshape(len(steps), 2, 1, -1).swapaxes(0, 1)).swapaxes(0, 1).repeat(samples, axis=0)
     logits = logit(first.reshape(-1, 2).T)
     path = integrate(logits, pieces, durations, keep, tolerance)
     states = np.empty((len(times), path.shape[2], 2))

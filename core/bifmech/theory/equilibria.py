@@ -21,8 +21,7 @@ _COLDEST = 1e-100  # of the payoffs; colder changes no digit, and would overflow
 _COUNT, _LOGITS, _SHARES = 4, 5, 11  # rows of the work array, after the four scaled payoffs
 
 
-@dataclass(frozen=True, slots=True)
-class Equilibrium:
+class Equilibrium(NamedTuple):
     """The shares of each population's first action, and whether nearby states return to them."""
 
     x: float
@@ -157,6 +156,22 @@ def _solve(gains: Array, tx: Array, ty: Array, first_row: int, values: Array, st
                 values[0, block + lane, slot] = work[first_row + slot, lane] if exists else np.nan
                 values[1, block + lane, slot] = work[first_row + 3 + slot, lane] if exists else np.nan
                 stable[block + lane, slot] = exists and slot != 1
+
+
+@compiled
+def _solve_one(gains: Array, tx: float, ty: float) -> tuple[float, ...]:
+    values = np.empty((2, 1, 3))
+    _solve(gains, np.full(1, tx), np.full(1, ty), np.int64(_SHARES), values, np.empty((1, 3), dtype=np.bool_))
+    x, y = values[0, 0], values[1, 0]
+    return x[0], y[0], x[1], y[1], x[2], y[2]
+
+
+def qre_list(gains: Array, tx: float, ty: float) -> list[Equilibrium]:
+    """One game's equilibria. Making the arrays in compiled code halves the time of so small a job."""
+    x, y, saddle_x, saddle_y, last_x, last_y = _solve_one(gains, tx, ty)
+    if saddle_x != saddle_x:
+        return [Equilibrium(x, y, True)]
+    return [Equilibrium(x, y, True), Equilibrium(saddle_x, saddle_y, False), Equilibrium(last_x, last_y, True)]
 
 
 def _run(gains: Array, tx: Array, ty: Array, first_row: int) -> tuple[Array, Array]:

@@ -118,7 +118,7 @@ def fold_curves(gains: Diagonal, low: float, high: float, points: int) -> FoldCu
 
     def turn_at_peak(ty: float) -> float:
         row = _RowGain(gains, ty)
-        return row.turn(row.peak) / (gains.a_x + gains.b_x)
+        return float(row.turn(row.peak) / (gains.a_x + gains.b_x))
 
     grid = [float(ty) for ty in np.union1d(np.geomspace(low, high, points // 2), np.linspace(low, high, points // 2))]
     cusps = []

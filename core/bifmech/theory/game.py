@@ -14,14 +14,13 @@ from bifmech.theory.arrays import (
     check_size,
     logit,
     numbers,
-    rows,
     shares,
     sigmoid,
     temperatures,
 )
 from bifmech.theory.basins import Landscape
-from bifmech.theory.equilibria import Equilibrium, EquilibriumGrid, qre_shares
-from bifmech.theory.folds import Fold, FoldCurves, fold_curves, folds_along_tx, folds_along_ty
+from bifmech.theory.equilibria import Equilibrium, EquilibriumGrid, qre_list, qre_shares
+from bifmech.theory.folds import Fold, FoldCurves, can_fold, fold_curves, folds_along_tx, folds_along_ty
 from bifmech.theory.integrator import TOLERANCE
 from bifmech.theory.mechanisms import Mechanism, mechanism
 from bifmech.theory.nash import Box, nash_equilibria
@@ -30,6 +29,7 @@ from bifmech.theory.payoffs import Diagonal, expected
 Axis: TypeAlias = Literal["tx", "ty", "both"]
 
 MAX_PAYOFF = 1e100
+_COMMON_TEMPERATURES = np.append(np.geomspace(1e-12, 1e-3, 60, endpoint=False), np.geomspace(1e-3, 0.51, 300))
 
 
 def _table(value: ArrayLike, field: str) -> Array:
@@ -43,7 +43,7 @@ def _table(value: ArrayLike, field: str) -> Array:
 
 
 def _temperature(value: float, field: str) -> float:
-    if isinstance(value, int | float) and 0 < value < np.inf:
+    if isinstance(value, (int, float)) and 0 < value < np.inf:
         return float(value)
     array = temperatures(value, field)
     if array.ndim:
@@ -83,9 +83,7 @@ class Game:
 
     def qre(self, tx: float, ty: float) -> list[Equilibrium]:
         """Every quantal response equilibrium, by x."""
-        heat = np.array([_temperature(tx, "tx"), _temperature(ty, "ty")])
-        (x,), (y,) = qre_shares(self._gains, heat[:1], heat[1:])[0].tolist()
-        return [Equilibrium(x[slot], y[slot], slot != 1) for slot in range(3) if x[slot] >= 0]
+        return qre_list(self._gains, _temperature(tx, "tx"), _temperature(ty, "ty"))
 
     def qre_grid(self, tx: ArrayLike, ty: ArrayLike) -> EquilibriumGrid:
         """`qre` over arrays of temperatures, which broadcast."""
@@ -138,10 +136,8 @@ class Game:
             raise InputError("must last at least one round", "steps")
         learners.check_rounds(ends[-1], pairs)
         rounds = np.split(np.arange(round(ends[-1])), np.rint(ends[:-1]).astype(int))
-        heat = np.hstack([
-            rows(*dynamics.step_temperatures(step, now * step_size, zero=False), now)[:2]
-            for step, now in zip(steps, rounds, strict=True)
-        ])  # fmt: skip
+        read = [dynamics.step_temperatures(step, now * step_size) for step, now in zip(steps, rounds, strict=True)]
+        heat = temperatures(np.hstack(read), "steps")
         rewards = np.array([self.row, self.column]) / heat.T[:, :, None, None]
         record = np.unique(np.linspace(0, len(rewards) - 1, 200).astype(int))
         moves = np.full((len(rewards), 2), float(step_size))
@@ -167,7 +163,7 @@ class Game:
 
         scale = max(map(abs, gains)) or 1.0
         if along == "both":  # the loop gain is below 1 from half the largest gain
-            found = branches.find_folds(path, np.geomspace(1e-9 * scale, scale, 2000))
+            found = branches.find_folds(path, scale * _COMMON_TEMPERATURES) if can_fold(gains) else []
         else:
             found = (folds_along_tx if along == "tx" else folds_along_ty)(gains, at)
         reach = 1.6 * found[-1].parameter if found else scale

@@ -70,7 +70,7 @@ class _Series:
 
     def overshoot(self, step: Lanes) -> Lanes:
         """How many times too far the step moves the logit: a saturated share hides the rise ahead from its series."""
-        motion = step * polynomial([abs(term) for term in self.logit[1:4]], step)
+        motion: Lanes = step * polynomial([abs(term) for term in self.logit[1:4]], step)
         return motion / most(abs(self.logit[0]) - 30.0, 8.0)
 
 

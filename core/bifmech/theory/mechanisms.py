@@ -152,10 +152,8 @@ def _route(gains: Diagonal, logits: Array, target: Point) -> list[tuple[str, tup
     plans += [[*first[:2], cool, hold] for side in (high, not high) if (first := _hysteresis(gains, high=side))]
     # Where Theorem 4 offers no way, a flash of heat can still wipe out the one share that leans the wrong way.
     wrong = (logits < 0) == high
-    flash = (
-        "heat briefly",
-        *(1e4 * sum(gains) if heated else cold for heated, cold in zip(wrong, freeze[1:], strict=True)),
-    )
+    hot = 1e4 * sum(gains)
+    flash = ("heat briefly", hot if wrong[0] else freeze[1], hot if wrong[1] else freeze[2])
     plans += [[freeze, cool, hold], [flash, freeze, cool, hold]]
     for plan in plans:
         for settled in (1e-3, 1e-12):

@@ -62,34 +62,31 @@ def section(study: Study) -> Section:
         days, last = sum(step.end - step.start for step in steps), max((step.end for step in steps), default=0.0)
         response = np.interp(done.time, idle.time, idle.welfare) - done.welfare
         gone = done.time[(done.time >= last) & (response < _RELAPSED * response.max())]
-        facts[name] = fact = {
-            "dose": {lever.name: given(done, lever) for lever in study.levers},
-            "peak_concentration": {key: done.exposure[key].max() / drug.volume for key, drug in domain.drugs.items()},
+        durable = done.lasts and not idle.lasts
+        totals = {lever.name: given(done, lever) for lever in study.levers}
+        peaks = {key: done.exposure[key].max() / drug.volume for key, drug in domain.drugs.items()}
+        during = sum(done.integral(done.welfare, step.start, step.end) for step in steps) / days if days else None
+        relapse = gone[0] - last if steps and len(gone) and not durable else None
+        facts[name] = {
+            "dose": totals,
+            "peak_concentration": peaks,
             "days_on_drug": days,
-            "during": sum(done.integral(done.welfare, step.start, step.end) for step in steps) / days if days else None,
+            "during": during,
             "after": done.welfare[-1],
-            "days_to_relapse": gone[0] - last if steps and len(gone) and not (done.lasts and not idle.lasts) else None,
+            "days_to_relapse": relapse,
         }
-        relapse = (
-            None
-            if not steps
-            else "no relapse"
-            if done.lasts and not idle.lasts
-            else f"{gone[0] - last:.1f}"
-            if len(gone)
-            else f"over {until - last:g}"
-        )
+        lasting = "no relapse" if durable else f"over {until - last:g}" if steps else None
         rows.append(
             [
                 name,
-                *fact["dose"].values(),
-                *fact["peak_concentration"].values(),
+                *totals.values(),
+                *peaks.values(),
                 days,
-                fact["during"],
-                fact["after"],
-                relapse,
+                during,
+                done.welfare[-1],
+                lasting if relapse is None else f"{relapse:.1f}",
             ]
-        )  # type: ignore[attr-defined]
+        )
     columns = [
         "Regimen",
         *(f"{lever.name}: total ({lever.unit or 'intensity-days'})" for lever in study.levers),
@@ -99,5 +96,8 @@ def section(study: Study) -> Section:
         f"{words.welfare} on day {until:g}",
         "Days to relapse",
     ]
-    caption = f"Dosing stops by day {horizon:g}. Relapse is counted from the end of dosing until under {_RELAPSED:.0%} of the best response is left."
+    caption = (
+        f"Dosing stops by day {horizon:g}. Relapse is counted from the end of dosing until under "
+        f"{_RELAPSED:.0%} of the best response is left."
+    )
     return Section("regimens", "Regimens compared", tables=[Table("regimens", caption, columns, rows)], facts=facts)

@@ -17,13 +17,15 @@ def section(study: Study) -> Section:
             else "outside it, so no switch can outlast treatment"
         )
         text = [
-            f"At T_o = {oxygenated:g} the tumour is bistable only for T_h between {low:.4g} and {high:.4g}. At T_h = {hypoxic:g} it sits {place}."
+            f"At T_o = {oxygenated:g} the tumour is bistable only for T_h between {low:.4g} and {high:.4g}. "
+            f"At T_h = {hypoxic:g} it sits {place}."
         ]
     lasting = None
     if plan.switches and plan.welfare["unaided"]:
         lasting = 1 - plan.welfare["end"] / plan.welfare["unaided"]
         text.append(
-            f"The lasting effect is a {'fall' if lasting > 0 else 'rise'} of {abs(lasting):.0%} in the measure that therapy aims at ({domain.words().welfare})."
+            f"The lasting effect is a {'fall' if lasting > 0 else 'rise'} of {abs(lasting):.0%} in the "
+            f"measure that therapy aims at ({domain.words().welfare})."
         )
     text.append(
         f"L = {domain.L:g} is the ATP from the two lactates that one glucose yields, so it compares directly with "
@@ -68,7 +70,8 @@ def section(study: Study) -> Section:
     figures = [
         Figure(
             "interactions",
-            "Hypoxic cells burn glucose and secrete lactate. Oxygenated cells that burn the lactate leave them the glucose; otherwise the two share it (the paper's Figure 13).",
+            "Hypoxic cells burn glucose and secrete lactate. Oxygenated cells that burn the lactate leave "
+            "them the glucose; otherwise the two share it (the paper's Figure 13).",
             interactions,
         )
     ]

@@ -49,7 +49,8 @@ def appraisal(study: Study, baseline: Outcome, reform: Outcome) -> Section:
     )
     text = [
         found.sentence(study),
-        f"The reform changes revenue by {revenue:+,.4g} {domain.currency} in all. {_REBATES[domain.rebate]}, and {funds} "
+        f"The reform changes revenue by {revenue:+,.4g} {domain.currency} in all. "
+        f"{_REBATES[domain.rebate]}, and {funds} "
         "(the parameters rebate and cost_of_funds).",
     ]
 
@@ -94,7 +95,8 @@ def winners(study: Study, baseline: Outcome, reform: Outcome) -> Section:
         transfer = [float(-change[loser]), float(change[winner])]
         text.append(
             f"So it is no Pareto gain by itself. A lump-sum transfer of {transfer[0]:.4g} to {transfer[1]:.4g} "
-            f"{domain.currency} a year from {domain.sectors[winner]} to {domain.sectors[loser]} would make it one at the horizon."
+            f"{domain.currency} a year from {domain.sectors[winner]} to {domain.sectors[loser]} would "
+            "make it one at the horizon."
         )
         if sum(present) > 0 > present[loser]:
             text[-1] += f" Covering the transition too takes {-present[loser]:.4g} in present value."

@@ -36,13 +36,15 @@ def section(study: Study) -> Section:
     figures.append(_laffer(study, levers))
     text.append(
         "Behaviour depends only on differences between payoffs, but revenue depends on their level: adding a constant "
-        "to a sector's payoffs changes what it pays, not what it does. Read revenue only if your payoffs are the real tax base."
+        "to a sector's payoffs changes what it pays, not what it does. Read revenue only if your "
+        "payoffs are the real tax base."
     )
     if losing := [
         name for name, table in zip(domain.sectors, (domain.row, domain.column), strict=True) if np.min(table) < 0
     ]:
         text.append(
-            f"Some payoffs of {' and '.join(losing)} are negative. A flat tax on a loss is a refund, so it counts as negative revenue."
+            f"Some payoffs of {' and '.join(losing)} are negative. A flat tax on a loss is a refund, so it "
+            "counts as negative revenue."
         )
     facts = {"smallest_rate": {"+".join(groups[who]): rate for who, rate in smallest.items()}}
     return Section("tax-tipping", "Tipping rates and revenue", text, figures, facts=facts)

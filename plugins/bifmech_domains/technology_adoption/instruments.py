@@ -43,7 +43,10 @@ def which_side(study: Study) -> Section:
     text = "No subsidy to one side alone gives a switch within your limits."
     if paid:
         side = min(paid, key=lambda name: paid[name] or 0)
-        text = f"If only one side is paid, paying {side} takes the smaller budget: {paid[side]:,.4g} {study.domain.currency}."
+        text = (
+            f"If only one side is paid, paying {side} takes the smaller budget: {paid[side]:,.4g} "
+            f"{study.domain.currency}."
+        )
         text += " The plan itself minimises effort, which counts a subsidy's rate rather than the money paid out."
     columns = [
         "Instrument, alone",

@@ -22,11 +22,11 @@ def _critical_mass(study: Study, moved: tuple[bool, bool]) -> float | None:
     start, shares = study.plan().start, np.linspace(1e-9, 1 - 1e-9, 65)
     top = study.settle(shares[-1], shares[-1])
     for _ in range(4):
-        rest = study.settle(*(shares if move else share for move, share in zip(moved, start, strict=True)))
-        grows = np.isclose(rest, top).all(axis=0)
+        rest = study.settle(shares if moved[0] else start[0], shares if moved[1] else start[1])
+        grows = np.abs(rest - top).max(axis=0) < 1e-9
         if grows[0] or not grows.any():
             return 0.0 if grows[0] else None
-        shares = np.linspace(*shares[grows.argmax() - 1 :][:2], 65)
+        shares = np.linspace(shares[grows.argmax() - 1], shares[grows.argmax()], 65)
     return float(shares[-1])
 
 
@@ -34,7 +34,10 @@ def lock_in(study: Study) -> Section:
     domain, plan, (game, heat) = study.domain, study.plan(), study.game()
     found = game.qre(*heat)
     if len(found) == 1:
-        text = f"There is no lock-in: the market has one equilibrium, {domain.describe(found[0].x, found[0].y)}, and goes there from anywhere."
+        text = (
+            f"There is no lock-in: the market has one equilibrium, {domain.describe(found[0].x, found[0].y)}, "
+            "and goes there from anywhere."
+        )
         return Section("lock-in", "Is there lock-in?", [text], facts={"lock_in": False, "critical_mass": None})
     locked = not study.simulate().lasts
     masses = {
@@ -44,7 +47,10 @@ def lock_in(study: Study) -> Section:
     }
     names = dict(zip(masses, ("Both sides together", *(f"{side} alone" for side in domain.sides)), strict=True))
     rows = [[names[who], "no share is enough" if mass is None else percent(mass)] for who, mass in masses.items()]
-    text = f"{'Yes' if locked else 'No'}. The market has two stable equilibria, and left alone it goes to {domain.describe(*study.settle(*plan.start)[:, 0])}."
+    text = (
+        f"{'Yes' if locked else 'No'}. The market has two stable equilibria, and left alone it goes to "
+        f"{domain.describe(*study.settle(*plan.start)[:, 0])}."
+    )
     caption = f"The critical mass: the share on {domain.technologies[0]} from which it spreads with no support."
     table = Table("critical-mass", caption, ["If this many adopt at once", "Critical mass"], rows)
     return Section(

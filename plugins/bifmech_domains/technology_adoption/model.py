@@ -87,7 +87,9 @@ class TechnologyAdoption(Domain):
             welfare_unit=f"{self.currency} a year",
             verdicts={
                 "switch": "The market is locked in, and temporary support breaks the lock for good.",
-                "fragile": "The market is locked in; temporary support breaks the lock, but with little room for error.",
+                "fragile": (
+                    "The market is locked in; temporary support breaks the lock, but with little room for error."
+                ),
                 "hold": "Support raises welfare only for as long as it runs.",
                 "no-gain": "No support is called for.",
                 "impossible": "The market is locked in, and support within these caps cannot break the lock.",
