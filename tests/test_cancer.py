@@ -50,6 +50,11 @@ def test_a_switch_counts_only_once_the_drug_is_gone():
     assert (late.end[1] < 0.1, late.lasts) == (True, True)
 
 
+def test_a_switch_that_only_lacks_time_is_not_called_a_hold():
+    plan = tumour({"half_life": "21 day"}, horizon="5 day").plan()
+    assert (plan.verdict, "A horizon of" in plan.reason) == ("not-found", True)
+
+
 def test_other_units_give_the_same_plan():
     drug = {
         "ec50": "0.5 umol/L",

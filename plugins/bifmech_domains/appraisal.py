@@ -27,6 +27,8 @@ class Appraisal:
             if self.payback_time is None
             else f"it pays back after {self.payback_time:.3g} years"
         )
+        if self.payback_time is not None and self.payback_time < 1e-3 * horizon:
+            payback = "it pays from the start"
         even = "No discount rate up to 1,000% changes its sign."
         if self.break_even_rate is not None:
             even = f"It breaks even at a discount rate of {self.break_even_rate:.1%}."

@@ -73,11 +73,6 @@ def _numbers() -> Table:
     best = _EXAMPLE_2.mechanism((0.99, 0.99))
     nash = _EXAMPLE_2.efficiency()
     rows = [
-        [
-            "Figure 1: critical temperature (our game and T_y are chosen to show it)",
-            6,
-            _EXAMPLE_1.critical_temperatures(_figure_1_ty()).unique,
-        ],
         ["Example 1: x at the start", 0.05, low.x],
         ["Example 1: y at the start", 0.14, low.y],
         ["Example 1: x at the end", 0.997, _EXAMPLE_1.simulate((0.05, 0.14), [(10, 5, 2), (10, 1, 2)]).end[0]],
@@ -104,7 +99,7 @@ def paper_sections() -> list[Section]:
         _diagonal(9, 1, 2, 4),
     )
     figures = [
-        _branches("1", "Hysteresis", one, _figure_1_ty(), 10, "down"),
+        _branches("1", "Hysteresis, with the fold placed at the paper's 6", one, _figure_1_ty(), 10, "down"),
         _branches("2", "The principal branch below one half", one, 0.5, 10),
         _branches("3", "The principal branch above one half", one, 2, 6, "up"),
         _branches("4", "a_Y < b_Y and a low T_y", uneven, 0.3, 10),

@@ -129,11 +129,18 @@ def write_run(study: "Study", folder: Path, formats: Sequence[str], runner: Runn
             plan_sections.schedule_table(plan.schedule, study.levers, plan.units["time"]),
             plan_sections.before_and_after(plan, idle, words),
         ],
-        words.caveats,
     )
     faults += [plugin.fault for plugin in scenario.registry.plugins if plugin.fault]
     page = Page(
-        study.title, sections, opening, faults, done.time, plan.units["time"], scenario_text(study), document.seed
+        study.title,
+        sections,
+        opening,
+        faults,
+        done.time,
+        plan.units["time"],
+        scenario_text(study),
+        document.seed,
+        words.caveats,
     )
     head = plan.to_dict() | {
         "title": study.title,
@@ -166,6 +173,12 @@ def write_sections(
     page = Page(title, sections)
     if study:
         sections = [*sections, plan_sections.assumptions(study.scenario)]
-        page = Page(title, sections, scenario=scenario_text(study), seed=study.scenario.document.seed)
+        page = Page(
+            title,
+            sections,
+            scenario=scenario_text(study),
+            seed=study.scenario.document.seed,
+            caveats=study.domain.words().caveats,
+        )
     files = page_files(page, f"{job}.html", formats) | {f"{job}.json": summary_text({"format": FORMAT}, sections)}
     return write_folder(folder, job, files | (data or {})) / f"{job}.html"

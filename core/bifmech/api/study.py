@@ -156,13 +156,17 @@ class Study:
         """The lowest level that, held long enough, switches to the target; None if there is none in the span."""
         return tipping.tipping_level(self.problem.model, *self._group(levers, span))
 
-    def tipping_map(self, levers: str | Sequence[str], levels: ArrayLike, durations: ArrayLike) -> tipping.TippingMap:
-        """Which constant levels, held for which durations, switch for good."""
+    def tipping_map(
+        self, levers: str | Sequence[str], levels: ArrayLike, durations: ArrayLike, others: Levels | None = None
+    ) -> tipping.TippingMap:
+        """Which constant levels, held for which durations, switch for good. `others` are on for as long."""
         heights, lengths = numbers(levels, "levels").ravel(), numbers(durations, "durations").ravel()
         check_size(heights.size * lengths.size, "runs", 1_000_000)
         if not ((lengths >= 0) & (lengths <= self.settings.horizon)).all():
             raise InputError("must lie between 0 and the horizon", "durations")
-        return tipping.tipping_map(self.problem.model, self._group(levers, (0, 1))[0], heights, lengths)
+        return tipping.tipping_map(
+            self.problem.model, self._group(levers, (0, 1))[0], heights, lengths, self._levels(others)
+        )
 
     def robustness(self) -> Robustness | None:
         """What the margin costs, the point of no return, and how stochastic learners fare; None without a switch."""

@@ -15,7 +15,7 @@ from bifmech.domain.checks import checked_conditions
 from bifmech.errors import InputError
 from bifmech.theory.analysis import game_class
 from bifmech.theory.arrays import rows
-from bifmech.theory.mechanisms import hysteresis_settings
+from bifmech.theory.mechanisms import hysteresis_settings, mechanism
 from bifmech.theory.payoffs import Diagonal
 
 
@@ -29,7 +29,7 @@ class Comparison:
 
     def to_dict(self) -> dict[str, object]:
         done = self.outcome
-        results = done and {"welfare": float(done.welfare[-1]), "net_value": done.net_value} | {
+        results = done and {"welfare": float(done.welfare[-1]), "present_value": done.present_value} | {
             name: value for name, value in done.to_dict().items() if name in ("end", "cost", "lasts", "arrival")
         }
         return {"name": self.name, "note": self.note, **(results or {})}
@@ -45,7 +45,7 @@ def compare(problem: Problem, plan: Plan, own: Schedule | None, added: Sequence[
     return [
         *([Comparison("The plan", plan.outcome)] if plan.schedule else []),
         *(_tried(problem, strategy) for strategy in usual if strategy.schedule not in named_by_domain),
-        _papers_mechanism(problem),
+        _papers_mechanism(problem, plan),
         *([] if own is None else [_tried(problem, Strategy("Your schedule", own))]),
         *extra,
     ]
@@ -63,27 +63,35 @@ def _tried(problem: Problem, strategy: Strategy) -> Comparison:
     return Comparison(strategy.name, outcome, " ".join(filter(None, [strategy.note, *broken])))
 
 
-def _papers_mechanism(problem: Problem) -> Comparison:
-    """Theorem 4's steps, each at the allowed levels whose temperatures come closest."""
+def _papers_mechanism(problem: Problem, plan: Plan) -> Comparison:
+    """Theorem 4's steps, or beside a hold Theorem 5's, each at the allowed levels whose temperatures come closest."""
     name, model = "The paper's mechanism, within the bounds", problem.model
     base = checked_conditions(model.domain, model.baseline)[0].gains
     gains = Diagonal(*base.packed()[:, 0].tolist())
     if game_class(gains) != "coordination":
         return Comparison(name, None, "It needs a coordination game, and this is none.")
     settings = hysteresis_settings(gains, point(model.target))[:2]
+    holds = plan.verdict == "hold" and min(plan.start) > 0 and max(plan.start) < 1
+    if holds:
+        found = mechanism(gains, lambda x, y: float(model.value(model.baseline, x, y).ravel()[0]), plan.start)
+        settings = [(label, tx, ty) for label, (_, tx, ty) in zip(found.names, found.steps, strict=True)]
     if not settings or not problem.controls:
         return Comparison(name, None, "No temperatures lead to this target (Theorem 4), or no lever is free.")
     push = problem.lattice(4000)
     heat = rows(*checked_conditions(model.domain, model.levels(push))[0].temperature, push[0])[:2]
     if not np.ptp(heat, axis=1).any():
         return Comparison(name, None, "It works through temperatures, which these levers do not change.")
-    # The paper gives no durations; these let each step settle, and leave a third of the horizon to come to rest.
-    length, period = min(8 * model.pace, problem.settings.horizon / 3), max(c.period for c in problem.controls)
+    # The paper gives no durations; these let each step settle, and leave time to come to rest.
+    length, period = (
+        min(8 * model.pace, problem.settings.horizon / (len(settings) + 1)),
+        max(c.period for c in problem.controls),
+    )
     length = period * np.floor(length / period) if period else length
     steps = []
     for index, (_, tx, ty) in enumerate(settings if length else []):
         nearest = (np.abs(np.log(heat / [[tx], [ty]])).sum(axis=0) + 1e-9 * np.abs(push).sum(axis=0)).argmin()
-        steps.append(Step(index * length, (index + 1) * length, model.levels(push[:, nearest])))
+        end = problem.settings.horizon if holds and index == len(settings) - 1 else (index + 1) * length
+        steps.append(Step(index * length, end, model.levels(push[:, nearest])))
     return _tried(problem, Strategy(name, steps, "The paper gives no durations; each step is left to settle."))
 
 

@@ -81,7 +81,7 @@ class _Holds:
         effort, violation = problem.cost(table)
         values, _, breach = self.values(table)
         gain, scale = (values - self.idle).min(axis=0), abs(self.idle[1, 0]) or 1.0
-        cost = -gain / scale + 2e-4 * table.changes() + 1e-4 * effort / self.full_effort
+        cost = -gain / scale + 2e-4 * table.changes() + 1e-4 * effort / (self.full_effort[0] or 1)
         violation += breach + ~table.push[:, -1].any(axis=0)
         # The best state to hold often lies on a fold, so half of the gain must survive the margin.
         chosen = np.flatnonzero((cost < bar) & (violation == 0) & (gain > 0))

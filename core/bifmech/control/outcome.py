@@ -38,7 +38,8 @@ class Outcome:
     cost: float
     lasts: bool  # whether it ends in the target's basin, once the levers have gone
     arrival: float | None  # when it comes within tolerance of the target to stay
-    net_value: float
+    present_value: float  # discounted welfare net of running cost, signed so that more is better
+    net_value: float  # the same, net of priced effort too
     time_unit: str
     run: Run = field(repr=False)
 
@@ -113,6 +114,7 @@ def replay(problem: Problem, schedule: Schedule) -> Outcome:
         float(f"{problem.cost(table)[0][0]:.12g}"),
         lasts,
         arrival if np.isfinite(arrival) else None,
+        float(problem.present_value(done)[0]),
         float(problem.net_value(done)[0]),
         model.domain.time_unit,
         done,

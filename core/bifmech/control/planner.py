@@ -12,6 +12,7 @@ from bifmech.control.outcome import Outcome, point, replay
 from bifmech.control.problem import Problem
 from bifmech.control.schedule import Step, to_schedule
 from bifmech.control.search import find_switch, most_robust
+from bifmech.control.simulation import run
 from bifmech.control.timetable import Timetable
 from bifmech.control.traps import is_provable, looks_trapped
 from bifmech.domain.scenario import effort_unit
@@ -116,8 +117,10 @@ def _decide(problem: Problem, explain: bool) -> tuple[Verdict, Timetable | None,
         return "fragile", table, [reasons.why_fragile(problem)] if explain else []
     else:
         verdict, why = "not-found", reasons.what_is_missing(problem) if explain else ""
-    if settings.target == "best" and (found := find_hold(problem)):
-        lasting = "No lasting switch was found within your limits. " * (verdict == "not-found")
+    found = find_hold(problem) if settings.target == "best" else None
+    # Levers left on that end up tipping the system are no hold: they are a switch that needs more time.
+    if found and not (verdict == "not-found" and run(model, found[0]).lasts()[0]):
+        lasting = "No lasting switch was found within your limits. " if verdict == "not-found" else "No gain can last. "
         return (
             "hold",
             found[0],

@@ -150,12 +150,14 @@ class Problem:
         real = np.diff(done.table.knots, axis=0)[:, None] > 0
         return np.maximum(short * real, 0).max(axis=(0, 1)) / (abs(floor) or 1)
 
+    def present_value(self, done: Run) -> Array:
+        return done.integral(self.model.value(*done.ends), self.settings.horizon, self.settings.discount_rate)
+
     def net_value(self, done: Run) -> Array:
         """Discounted welfare net of running cost and of priced effort: what the objective `welfare` maximises."""
         rate, knots = self.settings.discount_rate, done.table.knots
         effort = (done.table.efforts(self.levers) * np.exp(-rate * (knots[1:] + knots[:-1]) / 2)).sum(axis=1)
-        value = done.integral(self.model.value(*done.ends), self.settings.horizon, rate)
-        return np.asarray(value - self.settings.effort_price * (self.weights @ effort))
+        return np.asarray(self.present_value(done) - self.settings.effort_price * (self.weights @ effort))
 
 
 def distance_from_tipping(done: Run) -> Array:

@@ -93,7 +93,7 @@ class Pulses:
         # that has faded goes, so that no schedule has a token step.
         pair, least = allowed & (allowed.sum(axis=0) == 2), 0.02 * effort.max(axis=0)
         length[:] = np.maximum(length, 0.08 * pair * length.max(axis=0))
-        level[:] = np.maximum(level, pair * np.minimum(least / (self.price * length + 1e-100), 0.3))
+        level[:] = np.maximum(level, pair * least / np.maximum(self.price * length, least / 0.3 + 1e-300))
         length *= pair | (effort >= least) | (level > 0.3)
         if self.at_rest:
             wait, period = np.where(length > 0, start, start.max(axis=0)).min(axis=0), self.period.max()

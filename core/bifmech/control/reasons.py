@@ -1,6 +1,7 @@
 """The sentences behind each verdict, and the searches that find out what is missing."""
 
 import math
+from bisect import bisect_left
 from dataclasses import replace
 
 from bifmech.control.holding import Holding
@@ -130,22 +131,29 @@ def what_is_missing(problem: Problem) -> str:
                 f"A horizon of {show_time(problem, needed)} would do{caveat}, you allow "
                 f"{show_time(problem, settings.horizon)}."
             )
-    for factor in _CAP_FACTORS:
-        if find_switch(problem.with_caps(factor), first_feasible=True, effort=0.5):
-            return (
-                f"A {problem.model.domain.words().cap} of {_caps(problem, factor)} would do, you "
-                f"allow {_caps(problem, 1)}."
-            )
-    return (
-        "Neither a much longer horizon nor ten times the levers' room gave one; try relaxing several limits together."
-    )
+
+    def works(factor: float) -> bool:
+        return find_switch(problem.with_caps(factor), first_feasible=True, effort=0.5) is not None
+
+    if not works(_CAP_FACTORS[-1]):
+        return (
+            "Neither a much longer horizon nor ten times the levers' room gave one; try relaxing "
+            "several limits together."
+        )
+    factor = _CAP_FACTORS[bisect_left(_CAP_FACTORS, True, hi=len(_CAP_FACTORS) - 1, key=works)]
+    cap = problem.model.domain.words().cap
+    return f"A {cap} of {_caps(problem, factor)} would do, you allow {_caps(problem, 1)}."
 
 
 def _horizon_that_would_do(problem: Problem) -> float | None:
-    longest = min((MAX_DOSES / 10 * lever.interval for lever in problem.levers if lever.interval), default=math.inf)
+    longest = min((MAX_DOSES / 20 * lever.interval for lever in problem.levers if lever.interval), default=math.inf)
     horizon = max(problem.settings.horizon, min(max(4 * problem.settings.horizon, 2000 * problem.model.pace), longest))
+    if horizon == problem.settings.horizon:
+        return None
     patient = problem.changed(horizon=horizon, objective="time")
-    if not find_switch(patient.changed(objective="effort"), first_feasible=True) or not (table := find_switch(patient)):
+    if not find_switch(patient.changed(objective="effort"), first_feasible=True, effort=0.5) or not (
+        table := find_switch(patient)
+    ):
         return None
     outcome = replay(patient, to_schedule(table, problem.levers))
     return rounded_up(1.005 * max(outcome.arrival or horizon, outcome.schedule[-1].end, problem.settings.horizon))

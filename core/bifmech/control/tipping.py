@@ -10,7 +10,7 @@ from bifmech.control.simulation import run
 from bifmech.control.timetable import Timetable
 from bifmech.domain.checks import checked_conditions
 from bifmech.domain.declaration import Levels
-from bifmech.theory.arrays import Array, Numbers, Point
+from bifmech.theory.arrays import Array, Numbers, Point, rows
 from bifmech.theory.branches import Diagram, diagram, find_folds
 from bifmech.theory.payoffs import Diagonal
 
@@ -46,9 +46,11 @@ def tipping_level(model: Model, names: Sequence[str], span: Point) -> float | No
     return None
 
 
-def tipping_map(model: Model, names: Sequence[str], levels: Array, durations: Array) -> TippingMap:
+def tipping_map(model: Model, names: Sequence[str], levels: Array, durations: Array, others: Levels) -> TippingMap:
     lasts = np.empty((len(levels), len(durations)), dtype=bool)
-    push = np.array([(levels - lever.baseline) * (lever.name in names) for lever in model.levers])[:, None]
+    push = rows(*((levels if lever.name in names else others[lever.name]) - lever.baseline for lever in model.levers))[
+        :, None
+    ]
     for block in np.array_split(np.arange(len(durations)), max(1, len(durations) // 8)):
         ends = np.repeat(durations[block], len(levels))
         table = Timetable(np.array([0 * ends, ends]), np.tile(push, len(block)))

@@ -147,6 +147,7 @@ class Scenario:
             *(
                 replace(
                     entry,
+                    given=entry.path.removeprefix("plan.") in self.document.plan,
                     declared=entry.declared and replace(entry.declared, unit=entry.declared.unit.format_map(units)),
                 )
                 for entry in self.plan.entries("plan.")

@@ -102,12 +102,16 @@ def analysis_section(named: NamedGame, facts: dict[str, Any]) -> Section:
 
     def plane(canvas: Any) -> None:
         axes, curves = canvas.subplots(), game.fold_curves()
+        # A curve may run off along an axis, so the view is set by the payoffs.
+        sizes = np.abs(game.diagonal).reshape(2, 2).max(axis=1)
+        far = np.vstack([*curves.curves, [tx, ty]]).max(axis=0)
+        reach = 1.1 * np.maximum(np.minimum(far, 1.5 * sizes), (tx, ty))
         for curve in curves.curves:
             axes.plot(*curve.T, color=COLOURS[0], label="Folds")
         for cusp in curves.cusps:
             axes.plot(cusp.tx, cusp.ty, "D", color="black", label="Cusp")
         axes.plot(tx, ty, "*", color=COLOURS[1], markersize=11, label="These temperatures")
-        axes.set(xlabel=heats[0], ylabel=heats[1], xlim=(0, None), ylim=(0, None))
+        axes.set(xlabel=heats[0], ylabel=heats[1], xlim=(0, reach[0]), ylim=(0, reach[1]))
         legend_below(canvas, axes)
 
     def basins(canvas: Any) -> None:

@@ -31,7 +31,6 @@ class Opening:
     details: str
     cost: str
     tables: Sequence[Table]
-    caveats: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -44,6 +43,7 @@ class Page:
     time_unit: str = ""
     scenario: str = ""
     seed: int | None = None
+    caveats: Sequence[str] = ()
 
 
 def check_formats(formats: Sequence[str]) -> None:

@@ -5,6 +5,8 @@ from dataclasses import asdict, dataclass
 from textwrap import fill
 from typing import Any
 
+import numpy as np
+
 from bifmech.control.comparisons import Comparison
 from bifmech.control.outcome import Outcome
 from bifmech.control.planner import Plan
@@ -69,7 +71,7 @@ def course(plan: Plan, idle: Outcome, portrait: Portrait, levers: Sequence[Lever
     done, time_label = plan.outcome, f"Time ({plan.units['time']}s)"
     used = _used(levers, plan.schedule) or list(levers[:1])
     units = list(dict.fromkeys(lever.unit for lever in used))
-    side = int(abs(plan.target[1] - plan.start[1]) > 1.3 * abs(plan.target[0] - plan.start[0]))
+    side = int(np.ptp([*done.y, plan.target[1]]) > 1.3 * np.ptp([*done.x, plan.target[0]]))  # the one that moves more
     shares = (done.x, done.y)
 
     def timeline(canvas: Any) -> list[Any]:
@@ -86,6 +88,7 @@ def course(plan: Plan, idle: Outcome, portrait: Portrait, levers: Sequence[Lever
                     label=lever.title,
                 )
                 tracks.append((axes, done.time, done.levels[lever.name]))
+            axes.update_datalim([(0, alike[0].baseline)])
             label_lever(axes.yaxis, alike[0])
             axes.set_ylabel(
                 fill(
@@ -206,14 +209,14 @@ def alternatives(
         cost,
         f"Arrives ({unit})",
         f"{words.welfare} at the horizon",
-        "Net gain",
+        "Discounted gain",
         "Note",
     ]
     rows = [
         [
             one.name,
             *(
-                [done.lasts, done.cost, done.arrival, done.welfare[-1], done.net_value - idle.net_value]
+                [done.lasts, done.cost, done.arrival, done.welfare[-1], done.present_value - idle.present_value]
                 if (done := one.outcome)
                 else [None] * 5
             ),
@@ -221,10 +224,7 @@ def alternatives(
         ]
         for one in compared
     ]
-    caption = (
-        "Each schedule replayed. Net gain is the discounted improvement on doing nothing up to the horizon, less "
-        "running cost and priced effort."
-    )
+    caption = "Each schedule replayed. The gain is on doing nothing, up to the horizon, net of any running cost."
     tables, figures = [Table("comparisons", caption, columns, rows)], []
     if len(frontier) > 1:
 

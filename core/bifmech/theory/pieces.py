@@ -34,7 +34,8 @@ def fit_pieces(
         spans = width * durations[segment]
         # An error in a coefficient acts only for as long as the population remembers it.
         memory = spans / np.maximum(1.0, spans * field[2::3, :, 0])
-        highest = np.abs(field[:, :, -1]).reshape(2, 3, len(segment), -1).max(axis=1)
+        rounding = 1e-10 * np.abs(field[:, :, 0])  # of the fit itself; no halving would remove it
+        highest = (np.abs(field[:, :, -1]) - rounding).reshape(2, 3, len(segment), -1).max(axis=1)
         error = _HIGHEST_CHEBYSHEV * (highest * memory).max(axis=(0, 2))
         good = (error <= tolerance) | (halvings == _MAX_HALVINGS)
         if not halvings and good.all():

@@ -108,16 +108,16 @@ def tipping(study: Study) -> Section:
     longest = min(study.settings.horizon, 4 * plan.schedule[-1].end)
     stride = lever.interval * np.ceil(longest / lever.interval / 60) if lever.interval else longest / 60
     lengths = np.minimum(np.arange(0, longest + stride / 2, stride), study.settings.horizon)
-    found = study.tipping_map(lever.name, np.linspace(0, lever.high, 41), lengths)
+    partners = {one.name: plan.outcome.levels[one.name].max() for one in study.levers if one is not lever}
+    found = study.tipping_map(lever.name, np.linspace(0, lever.high, 41), lengths, partners)
 
     def boundary(canvas: Any) -> None:
         axes = canvas.subplots()
         draw_tipping_map(axes, found, lever, "day")
         legend_below(canvas, axes)
 
-    caption = (
-        f"Which courses of {lever.name} alone, at one level throughout, switch the tumour for good, with no margin."
-    )
+    beside = "".join(f" with {study.lever(name).show(level)} of {name}" for name, level in partners.items() if level)
+    caption = f"Which even courses of {lever.name}{beside} switch the tumour for good, with no margin."
     figures, text = [Figure("dose-against-duration", caption, boundary)], []
     if (np.diff(found.lasts.astype(int), axis=0) < 0).any():
         text.append("More is not always better here: some courses fail where a lower dose for as long succeeds.")

@@ -41,7 +41,9 @@ class Drug(Parameters):
     )
     ec50: float = parameter(..., "The concentration with half of that effect", unit="mg/L", above=0)
     hill: float = parameter(1, "The steepness of the Hill curve", at_least=0.3, at_most=20)
-    half_life: float = parameter(..., "The time in which the concentration halves", unit="day", above=0)
+    half_life: float = parameter(
+        ..., "The time in which the concentration halves", unit="day", at_least=5e-4, at_most=1000
+    )
     volume: float = parameter(..., "The volume that a dose spreads through", unit="L", above=0)
     interval: float = parameter(..., "Doses are given at its multiples, from 0", unit="day", above=0)
     max_dose: float = parameter(..., "The largest single dose", unit="mg", at_least=0)
