@@ -50,6 +50,15 @@ def test_the_two_fold_finders_agree_and_the_count_changes_there():
     assert seen > 80
 
 
+def test_folds_along_a_common_temperature_are_few_and_real():
+    generator = np.random.default_rng(13)
+    for index in range(400):
+        tables = generator.integers(0, 4, (2, 2, 2)) if index % 2 else generator.uniform(0, 10, (2, 2, 2))
+        game = Game(*tables)
+        for fold in game.bifurcation("both").folds:
+            assert game.diagonal.loop_gain(fold.x, fold.y, *[fold.temperature] * 2) == pytest.approx(1, abs=1e-5), game
+
+
 def test_every_point_of_a_diagram_is_an_equilibrium_and_branches_meet_at_folds():
     game = diagonal_game(9, 1, 2, 4)
     diagram = game.bifurcation("tx", 0.5)

@@ -67,6 +67,16 @@ def test_random_games_have_the_roots_that_a_dense_scan_finds():
             assert one.stable == (game.diagonal.loop_gain(one.x, one.y, tx, ty) < 1)
 
 
+def test_very_cold_games_have_as_many_equilibria_as_nash():
+    generator, heat = np.random.default_rng(12), np.geomspace(1e-30, 1e-7, 300)
+    for _ in range(200):
+        game = Game(*generator.uniform(0, 10, (2, 2, 2)))
+        grid, nash = game.qre_grid(heat, generator.permutation(heat)), game.nash()
+        assert (np.isfinite(grid.x).sum(axis=1) == len(nash)).all()
+        assert np.abs(grid.x[:, : len(nash)] - [box.x[0] for box in nash]).max() < 1e-3
+        assert np.abs(grid.y[:, : len(nash)] - [box.y[0] for box in nash]).max() < 1e-3
+
+
 def test_grid_broadcasts_and_agrees_with_single_calls():
     tx, ty = np.geomspace(0.1, 9, 7)[:, None], np.geomspace(0.1, 9, 5)
     grid = TABLE_2.qre_grid(tx, ty)

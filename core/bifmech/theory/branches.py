@@ -58,7 +58,12 @@ def find_folds(path: Path, grid: Array) -> list[Fold]:
     values = grid[None]
     for _ in range(9):
         regime = _solve(path, values.ravel())[1].reshape(values.shape)
-        bracket, cell = np.nonzero(regime[:, 1:] != regime[:, :-1])
+        changes = regime[:, 1:] != regime[:, :-1]
+        if values.shape[1] == len(_PARTS):
+            # More changes than an S-bend makes are rounding that flickers; following each would multiply them.
+            counted = changes.cumsum(axis=1)
+            changes &= (counted == 1) | (counted[:, -1:] <= 4)
+        bracket, cell = np.nonzero(changes)
         low, high = values[bracket, cell], values[bracket, cell + 1]
         if (high - low <= 1e-12 * np.maximum(np.abs(low), np.abs(high))).all():
             break

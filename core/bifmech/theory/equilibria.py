@@ -65,19 +65,18 @@ class _Map(NamedTuple):
         bend = not_x - x + (not_y - y) * dv_du
         return _Response(residual, dv_du * du_dv, bend, abs(residual) <= _ROUNDING * noise, v, x, y)
 
-    def outer(self, start: Lanes, side: float, wanted: Lanes) -> tuple[Lanes, Lanes]:
-        """The fixed point below (side 1) or above (side -1) the peak, and whether it exists."""
+    def outer(self, start: Lanes, side: float, wanted: Lanes) -> list[Lanes]:
+        """The fixed point below (side 1) or above (side -1) the peak, whether it exists, and the bend there."""
 
-        def step(u: Lanes, found: Lanes) -> tuple[Lanes, ...]:
+        def step(u: Lanes, *_: Lanes) -> tuple[Lanes, ...]:
             here = self.at(u)
             on_side = (here.gain < 1.0) & (side * here.bend > 0.0)
             change = here.residual / (1.0 - here.gain)
             found = here.solved | (on_side & (side * change <= _ROUNDING * abs(u)))
             going = on_side & ~found
-            return going, where(going, u + change, u), found
+            return going, where(going, u + change, u), found, here.bend
 
-        u, found = repeat(step, wanted, (start, wanted ^ wanted), _ITERATIONS)
-        return u, found
+        return repeat(step, wanted, (start, wanted ^ wanted, start), _ITERATIONS)
 
     def inner(self, low: Lanes, high: Lanes, rising: Lanes, wanted: Lanes) -> Lanes:
         """The fixed point inside a bracket, by Newton's method with bisection as its guard."""
@@ -108,12 +107,13 @@ def _solve_lanes(work: Rows) -> None:
     response = a, b, c, d = _Map(work[0], work[1], work[2], work[3])
     floor, ceiling = least(a, -b), most(a, -b)
     rising = (a + b) * (c + d) > 0.0
-    low, has_low = response.outer(floor, 1.0, rising)
-    high, has_high = response.outer(ceiling, -1.0, rising)
+    low, has_low, low_bend = response.outer(floor, 1.0, rising)
+    high, has_high, high_bend = response.outer(ceiling, -1.0, rising)
     pair = has_low & has_high
-    # Two roots that only rounding separates are one: a pitchfork, or a root on the peak itself.
+    # Both searches may end on one root: on one side of the peak, on the peak itself, or at a pitchfork.
     centre = 0.5 * (low + high)
-    merged = pair & (high - low < 1e-4) & (response.at(centre).gain < 1.0 + 1e-11)
+    apart = (low_bend > 0.0) & (high_bend < 0.0)
+    merged = pair & (~apart | ((high - low < 1e-4) & (response.at(centre).gain < 1.0 + 1e-11)))
     three = pair & ~merged
     bracketed = three | ~(has_low | has_high)
     inner = response.inner(where(three, low, floor), where(three, high, ceiling), three, bracketed)
