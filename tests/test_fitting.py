@@ -5,7 +5,7 @@ import bifmech
 from bifmech import Choices, Game, fit
 from reference import IDENTITY, TABLE_2
 
-# Ochs (1995), as Gambit's documentation fits it.
+# Ochs (1995); the expected estimate is Gambit's.
 OCHS = Game([[1.1140, 0], [0, 0.2785]], [[0, 1.1141], [1.1141, 0]])
 HEADER = "game,row_UL,row_UR,row_DL,row_DR,col_UL,col_UR,col_DL,col_DR,n_per_role,n_up,n_left"
 

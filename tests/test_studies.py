@@ -66,7 +66,7 @@ def test_the_cheapest_schedule_holds_on_a_fresh_sample():
 def test_a_users_table_with_units_and_a_failed_member(cli, write):
     table = write(
         "patients.csv",
-        "Ward 7\nPatient;T_h;Half life (hour);interval\nZoë;1,8;12;12 h\n=1+1;-1;12;12 h\nJosé;1,9;1 day;8 h\n".encode(
+        "Ward 7\nPatient;T_h;Half life (hour);interval\nÎle 1;1,8;12;12 h\n=1+1;-1;12;12 h\nBâle 2;1,9;1 day;8 h\n".encode(
             "cp1252"
         ),
     )
@@ -74,7 +74,7 @@ def test_a_users_table_with_units_and_a_failed_member(cli, write):
         "cohort", "cancer-short-course", "--table", table, "--share", 0, "--individual", 0, "-o", "out", "--json"
     )
     frame = pd.read_csv("out/cohort.csv")
-    assert frame["name"].tolist() == ["Zoë", "'=1+1", "José"]
+    assert frame["name"].tolist() == ["Île 1", "'=1+1", "Bâle 2"]
     assert frame["drugs.switcher.half_life (day)"].tolist() == [0.5, 0.5, 1]
     assert (frame["status"].tolist(), found["counts"]["failed"]) == (["switched", "failed", "switched"], 1)
     assert "needs a unit" in cli(

@@ -12,7 +12,7 @@ import numpy as np
 
 from bifmech.theory.arrays import Array
 
-# Takes genes (genes, n) and the cost that each must beat; returns each one's violation and cost.
+# Takes genes (genes, n) and the cost that each must beat (-inf skips it); returns each one's violation and cost.
 Judge: TypeAlias = Callable[[Array, Array], tuple[Array, Array]]
 
 _PATIENCE = 12  # generations
@@ -96,6 +96,9 @@ def evolve(
             )
         trial = repair(trial)
         bar = np.where(violation == 0, cost, np.inf)
+        if len(history) > 4 and not violation.all():
+            # An island that is stuck short of the constraints drifts to the longest runs, the slowest to judge.
+            bar[history[-1][0] > 0.997 * history[-5][0]] = -np.inf
         new_violation, new_cost = (a.reshape(cost.shape) for a in judge(trial.reshape(count, -1), bar.ravel()))
         better = (new_violation < violation) | ((new_violation == violation) & (new_cost <= cost))
         population = Population(

@@ -78,13 +78,13 @@ class _Switching:
         effort, violation = problem.cost(table)
         steps = STEP_PENALTY * table.changes()
         cost = effort * (1 + steps)
-        hopeful = cost < bar if settings.objective == "effort" else np.ones(table.size, dtype=bool)
+        hopeful = cost < bar if settings.objective == "effort" else bar > -np.inf
         violation[~hopeful] = np.inf
         if len(chosen := np.flatnonzero(hopeful)):
             shortfall, objective = self._simulate(table, chosen)
             violation[chosen] += shortfall
             if objective is not None:
-                cost = objective + steps + _TIE_BREAK * effort / self.usual_cost
+                cost[chosen] = objective + (steps + _TIE_BREAK * effort / self.usual_cost)[chosen]
         return violation, cost
 
     def _simulate(self, table: Timetable, chosen: Array) -> tuple[Array, Numbers]:

@@ -3,18 +3,18 @@
 import operator
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Annotated, Any, Self, TypeAlias, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
-from bifmech.domain.units import convert, spell
+from bifmech.domain.units import Converted, convert, spell
 from bifmech.errors import InputError, suggest
 
 _BOUNDS = {"above": operator.gt, "at least": operator.ge, "below": operator.lt, "at most": operator.le}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Declaration:
     unit: str = ""
     bounds: tuple[tuple[str, float], ...] = ()
@@ -22,12 +22,19 @@ class Declaration:
 
     def read(self, value: Any, unit: str) -> Any:
         """Convert and check every number in a value."""
+        if type(value) in (str, int, float):
+            return _remembered(self, value, unit)
+        if isinstance(value, Converted):
+            return self.number(value, unit)
         if hasattr(value, "tolist") and not hasattr(value, "units"):
             value = value.tolist()
         if isinstance(value, list | tuple):
             return [self.read(item, unit) for item in value]
         if isinstance(value, dict):
             return {name: self.read(item, unit) for name, item in value.items()}
+        return self.number(value, unit)
+
+    def number(self, value: Any, unit: str) -> float:
         number = convert(value, unit)
         for word, bound in self.bounds:
             if not _BOUNDS[word](number, bound):
@@ -37,6 +44,10 @@ class Declaration:
                 )
                 raise InputError(f"must be {allowed}; got {value}{percent}")
         return number
+
+
+# Every member of a cohort is validated, and they share most of their values.
+_remembered = lru_cache(maxsize=1024, typed=True)(Declaration.number)
 
 
 def parameter(

@@ -58,20 +58,27 @@ class Address:
 
     def put(self, raw: Mapping[str, Any], value: Any) -> dict[str, Any]:
         """A copy of the raw scenario with this value in it."""
+        copy = table = dict(raw)
+        for key in self.keys[:-1]:
+            table[key] = dict(table.get(key, {}))
+            table = table[key]
+        if self.index:
+            value = _replaced(table.get(self.keys[-1]), self.current, self.index, value)
+        table[self.keys[-1]] = value
+        return copy
 
-        def converted(item: Any) -> Any:
-            return [converted(part) for part in item] if isinstance(item, tuple) else Converted(item)
 
-        def inside(node: Any, path: tuple[Any, ...]) -> Any:
-            if not path:
-                return value
-            if isinstance(path[0], str):
-                return {**node, path[0]: inside(node.get(path[0], {}), path[1:])}
-            items = list(node) if isinstance(node, list | tuple) else converted(self.current)
-            items[path[0]] = inside(items[path[0]], path[1:])
-            return items
+def _replaced(written: Any, current: Any, index: tuple[int, ...], value: Any) -> Any:
+    """A pair or table with one entry replaced. Entries that the file does not spell out come from `current`."""
+    if not index:
+        return value
+    items = list(written) if isinstance(written, list | tuple) else _converted(current)
+    items[index[0]] = _replaced(items[index[0]], current[index[0]], index[1:], value)
+    return items
 
-        return dict(inside(raw, self.keys + self.index))
+
+def _converted(item: Any) -> Any:
+    return [_converted(part) for part in item] if isinstance(item, tuple) else Converted(item)
 
 
 @dataclass(frozen=True)

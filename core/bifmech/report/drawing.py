@@ -12,6 +12,7 @@ import seaborn as sns
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure as Canvas
 from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.ticker import AutoLocator
 
 from bifmech.report.parts import COLOURS, Figure
 from bifmech.theory.arrays import Array
@@ -52,6 +53,10 @@ def render(figure: Figure, formats: Sequence[str]) -> Rendered:
         canvas, files = Canvas(figure.size, layout="constrained"), {}
         FigureCanvasAgg(canvas)  # one renderer, so that text is measured once
         followed = figure.draw(canvas)
+        for axes in canvas.axes:
+            for axis in (axes.xaxis, axes.yaxis):
+                if isinstance(locator := axis.get_major_locator(), AutoLocator):
+                    locator.set_params(nbins=6, steps=[1, 2, 5, 10])  # ticks are most of the time that a figure takes
         # Laid out once here, or savefig would draw everything twice for each format.
         ConstrainedLayoutEngine().execute(canvas)
         canvas.set_layout_engine(None)

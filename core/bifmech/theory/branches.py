@@ -1,5 +1,6 @@
 """Bifurcation diagrams along any parameter: every branch, its stability, and the folds."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
@@ -40,11 +41,15 @@ class Diagram:
         return pd.concat(parts, ignore_index=True)
 
 
-def _solve(path: Path, values: Array) -> tuple[Array, Array]:
-    """Shares (2, n, 3), and the regime at each value."""
+def _shares(path: Path, values: Array) -> tuple[Array, Diagonal, Numbers]:
     gains, tx, ty = path(values)
     heat = rows(tx, ty, values)
-    shares = qre_shares(gains.packed(), heat[0], heat[1])[0]
+    return qre_shares(gains.packed(), heat[0], heat[1])[0], gains, ty
+
+
+def _solve(path: Path, values: Array) -> tuple[Array, Array]:
+    """Shares (2, n, 3), and the regime at each value."""
+    shares, gains, ty = _shares(path, values)
     x, y = shares[:, :, 0]
     bend = 1 - 2 * x + (1 - 2 * y) * (gains.a_y + gains.b_y) / ty * x * (1 - x)
     return shares, np.where(np.isnan(shares[0, :, 1]), np.sign(bend) * (np.abs(bend) > 1e-9), _THREE)
@@ -71,7 +76,7 @@ def find_folds(path: Path, grid: Array) -> list[Fold]:
     folds: list[Fold] = []
     for ends in zip(low, high, strict=True):
         shares, regime = _solve(path, np.array(ends))
-        if np.count_nonzero(regime == _THREE) != 1 or (folds and np.isclose(folds[-1].parameter, ends[0], 1e-9, 0)):
+        if np.count_nonzero(regime == _THREE) != 1 or (folds and math.isclose(folds[-1].parameter, ends[0])):
             continue
         three, survivor = shares[:, np.argmax(regime)], shares[:, np.argmin(regime), :1]
         gaps = np.abs(three - survivor).max(axis=0)
@@ -87,25 +92,25 @@ def diagram(path: Path, low: float, high: float, folds: list[Fold], points: int)
     """Sample the branches between the folds, most densely beside them, where they turn."""
     folds = [fold for fold in folds if low < fold.parameter < high]
     cuts = [low, *(fold.parameter for fold in folds), high]
-    spacing = np.sin(np.linspace(0, np.pi / 2, max(points // (len(cuts) - 1), 5))) ** 2
+    spacing = np.sin(np.arange(count := max(points // (len(cuts) - 1), 5)) * (np.pi / 2 / (count - 1))) ** 2
     values = np.array([left + (right - left) * spacing for left, right in pairwise(cuts)])
-    shares = _solve(path, values.ravel())[0].reshape(2, *values.shape, 3)
+    shares = _shares(path, values.ravel())[0].reshape(2, *values.shape, 3)
     branches = []
     for index, stretch in enumerate(values):
         states = shares[:, index]
-        count = 1 if np.isnan(states[0, len(stretch) // 2, 1]) else 3
+        slots = 1 if np.isnan(states[0, len(stretch) // 2, 1]) else 3
         # At a fold, rounding decides the count; put the known state there instead.
         for end, beside, at in ((0, 1, index - 1), (-1, -2, index)):
             if 0 <= at < len(folds):
                 states[:, end] = _at_fold(folds[at], states[:, end], states[:, beside])
-        branches += [Branch(stretch, states[0, :, slot], states[1, :, slot], slot != 1) for slot in range(count)]
+        branches += [Branch(stretch, states[0, :, slot], states[1, :, slot], slot != 1) for slot in range(slots)]
     return Diagram(branches, folds)
 
 
 def _at_fold(fold: Fold, solved: Array, beside: Array) -> Array:
     """The (2, 3) states at a fold, slot for slot with those beside it."""
-    states = np.tile([[fold.x], [fold.y]], 3)
+    states = np.array([[fold.x] * 3, [fold.y] * 3])
     if fold.kind == "fold":
-        survivor = np.nanargmax(np.abs(beside - states).max(axis=0))
-        states[:, survivor] = solved[:, np.nanargmax(np.abs(solved - states).max(axis=0))]
+        survivor, source = np.fmax(np.abs(np.array([beside, solved]) - states).max(axis=1), -1).argmax(axis=1)
+        states[:, survivor] = solved[:, source]
     return states

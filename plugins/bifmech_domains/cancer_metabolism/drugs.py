@@ -97,7 +97,7 @@ def in_absolute_units(name: str, drug: dict[str, Any], body: dict[str, Any]) -> 
     try:
         for field, (unit, forms) in _SCALED_FORMS.items():
             value = drug.get(field)
-            for form, size in forms.items():
+            for form, size in forms.items() if isinstance(value, str) else ():
                 if is_in(value, form):
                     if (scale := drug.get(size, body.get(size))) is None:
                         raise InputError(f"'{value}' needs {size}; add {size} = {_EXAMPLES[size]}")
