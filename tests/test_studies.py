@@ -64,12 +64,8 @@ def test_the_cheapest_schedule_holds_on_a_fresh_sample():
 
 
 def test_a_users_table_with_units_and_a_failed_member(cli, write):
-    table = write(
-        "patients.csv",
-        "Ward 7\nPatient;T_h;Half life (hour);interval\nÎle 1;1,8;12;12 h\n=1+1;-1;12;12 h\nBâle 2;1,9;1 day;8 h\n".encode(
-            "cp1252"
-        ),
-    )
+    text = "Ward 7\nPatient;T_h;Half life (hour);interval\nÎle 1;1,8;12;12 h\n=1+1;-1;12;12 h\nBâle 2;1,9;1 day;8 h\n"
+    table = write("patients.csv", text.encode("cp1252"))
     found = cli(
         "cohort", "cancer-short-course", "--table", table, "--share", 0, "--individual", 0, "-o", "out", "--json"
     )
