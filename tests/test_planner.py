@@ -68,6 +68,13 @@ def test_ties_locks_weights_and_steps():
     assert all(time % 1 == 0 for step in annual.schedule for time in (step.start, step.end))
 
 
+@pytest.mark.parametrize("objective", ["effort", "time", "welfare"])
+def test_yearly_plans_have_no_token_steps(objective):
+    plan = tax(years=50, parameters={"cost_of_funds": 0.1}, objective=objective, min_step="1 year", margin=0.1).plan()
+    assert plan.verdict == "switch"
+    assert not [level for step in plan.schedule for level in step.levers.values() if 0 < level < 0.02]
+
+
 def test_a_budget_binds_and_the_reason_names_one_that_would_do():
     assert tax(objective="time", budget=4.2).plan().cost <= 4.2
     short = tax(budget=3).plan()

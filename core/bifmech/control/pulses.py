@@ -9,6 +9,7 @@ from bifmech.control.timetable import Timetable
 from bifmech.theory.arrays import Array, Numbers
 
 LEVEL, START, LENGTH, LEAD = range(4)  # a pulse's genes; a delayed lever opens at full strength for LEAD
+_SLIVER = 0.04  # of a period; less would be a token step
 LADDER = 3.0 ** -np.arange(17)
 _POWERS_OF_TEN = 10.0 ** np.arange(-40, 309)
 
@@ -118,6 +119,7 @@ class Pulses:
 
     def timetable(self, genes: Array) -> Timetable:
         level, start, length, lead = self._split(genes)
+        level = np.where(level > 0.995, 1, level)
         edges = np.array([start, start + length, start + lead][: 2 + self.delayed.any()])
         gridded = self.period > 0
         edges = np.where(gridded, edges, significant(edges, 4, edges.max(axis=(0, 1))).clip(0, self.horizon))
@@ -146,4 +148,5 @@ def _covered(time: Array, start: Array, end: Array, period: float) -> Array:
     if not period:
         return np.asarray((start <= time) & (time < end))
     opening = np.floor(time / period)
-    return np.asarray((np.minimum(end / period, opening + 1) - np.maximum(start / period, opening)).clip(0, 1).round(9))
+    part = np.minimum(end / period, opening + 1) - np.maximum(start / period, opening)
+    return np.where(part < _SLIVER, 0, np.where(part > 1 - _SLIVER, 1, part))

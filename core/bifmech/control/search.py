@@ -31,6 +31,7 @@ def search(pulses: Pulses, assess: Assess, *, first_feasible: bool = False, effo
         return assess(pulses.timetable(genes), bar)
 
     supports = pulses.supports()
+    effort *= 2 if supports.shape[1] == 1 else 1  # a lone island has no other to fall back on
     window = 12 * pulses.problem.model.pace + 4 * pulses.period.max()
     while True:
         # A cap may be far above what is needed, so first see how weak a pulse can be and still work.
@@ -42,13 +43,13 @@ def search(pulses: Pulses, assess: Assess, *, first_feasible: bool = False, effo
             break
         window *= 4
         if pulses.delayed.any() and window > 100 * pulses.period.max() > 0:  # each run now has hundreds of doses
-            effort = min(effort, 0.35)
+            effort = min(effort, 0.5)
 
     def improved(population: Population, supports: Array, generations: int) -> Population:
         nudge = partial(pulses.nudge, supports=supports, generator=generator)
         return evolve(population, judge, nudge, generations, generator, first_feasible, pulses.scales)
 
-    members = int(effort * _MEMBERS * (2 if supports.shape[1] == 1 else 1))
+    members = int(effort * _MEMBERS)
     population = population.fittest(members)
     if supports.shape[1] > _ISLANDS:
         # Keep the islands that lead after a short heat, and the last, which may use every pulse.
