@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import tomlkit
 
-from bifmech.control.reasons import HEADLINES, cost_unit
+from bifmech.control.reasons import cost_unit, headline
 from bifmech.control.schedule import schedule_csv
 from bifmech.domain.checks import peak_exposure
 from bifmech.domain.parameters import Parameters, parameter
@@ -119,11 +119,11 @@ def write_run(study: "Study", folder: Path, formats: Sequence[str], runner: Runn
         )
         sections.append(study_sections.fit_section(fitted))
     sections += [plan_sections.assumptions(scenario), plan_sections.METHODS]
-    headline = words.verdicts.get(plan.verdict, HEADLINES[plan.verdict])
+    first_sentence = headline(words, plan.verdict)
     opening = Opening(
         plan.verdict,
-        headline,
-        plan.reason.removeprefix(headline),
+        first_sentence,
+        plan.reason.removeprefix(first_sentence),
         f"The cost is {plan.cost:.4g} {plan.units['cost']}." * bool(plan.schedule),
         [
             plan_sections.schedule_table(plan.schedule, study.levers, plan.units["time"]),

@@ -19,7 +19,6 @@ from bifmech.control.schedule import (
     check_schedule,
     inline_schedule,
     read_schedule,
-    to_timetable,
 )
 from bifmech.control.simulation import run
 from bifmech.domain.checks import checked_conditions, peak_exposure
@@ -111,10 +110,7 @@ class Study:
         """Whether each of many schedules ends in the target's basin."""
         if not schedules:
             return np.zeros(0, dtype=bool)
-        return run(
-            self.problem.model,
-            to_timetable([self._steps(one) for one in schedules], self.levers, self.settings.horizon),
-        ).lasts()
+        return run(self.problem.model, self.problem.timetable(*map(self._steps, schedules))).lasts()
 
     def follow(self, policy: Callable[[float, float, float, Levels], Levels], every: float) -> list[Step]:
         """The schedule that results when `policy(time, x, y, levels)` sets the levels at each multiple of `every`."""
@@ -220,7 +216,8 @@ class Study:
         """One schedule, by default the plan's, over many members. Other arguments are those of [cohort]."""
         with self._in_file():
             chosen = CohortSettings.read(self._table("cohort", {"vary": vary, **settings}), "cohort")
-            steps = self.plan(explain=False).schedule if schedule is None else self._steps(schedule)
+            # Explaining changes only the reason, so whichever plan exists already has the schedule.
+            steps = self.plan(explain=True in self._plans).schedule if schedule is None else self._steps(schedule)
             return cohort(self.scenario, self.problem, chosen, steps, runner or Runner())
 
     def sensitivity(

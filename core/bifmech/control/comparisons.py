@@ -8,7 +8,7 @@ import numpy as np
 from bifmech.control.outcome import Outcome, point, replay
 from bifmech.control.planner import Plan
 from bifmech.control.problem import Problem
-from bifmech.control.schedule import Schedule, Step, Strategy, to_schedule, to_timetable
+from bifmech.control.schedule import Schedule, Step, Strategy, to_schedule
 from bifmech.control.search import find_switch
 from bifmech.control.timetable import Timetable
 from bifmech.domain.checks import checked_conditions
@@ -56,7 +56,7 @@ def _tried(problem: Problem, strategy: Strategy) -> Comparison:
         outcome = replay(problem, strategy.schedule)
     except InputError as error:
         return Comparison(strategy.name, None, f"Not run: {error}")
-    overspent = problem.cost(to_timetable([outcome.schedule], problem.levers, problem.settings.horizon))[1][0] > 0
+    overspent = problem.cost(problem.timetable(outcome.schedule))[1][0] > 0
     broken = ["Over your budget."] * bool(overspent) + ["Breaks your welfare floor."] * bool(
         np.any(problem.breach(outcome.run))
     )
@@ -100,7 +100,7 @@ def frontier(problem: Problem, plan: Plan, points: int = 3) -> list[tuple[float,
     settings = problem.settings
     problem = problem.changed(margin=min(settings.margin, plan.margin or 0.0), objective="effort")
     found = [plan.outcome]
-    if fastest := find_switch(problem.changed(objective="time"), effort=0.5):
+    if fastest := find_switch(problem.changed(objective="time"), breadth=0.5):
         found.append(replay(problem, to_schedule(fastest, problem.levers)))
     first, last = (_deadline(outcome) for outcome in (found[-1], found[0]))
     if settings.objective != "effort":
@@ -109,7 +109,7 @@ def frontier(problem: Problem, plan: Plan, points: int = 3) -> list[tuple[float,
     for deadline in (
         first + (last - first) * np.linspace(0, 1, points + 1)[1 : points + (settings.objective != "effort")] ** 2
     ):
-        if table := find_switch(problem.changed(horizon=float(deadline)), effort=0.5):
+        if table := find_switch(problem.changed(horizon=float(deadline)), breadth=0.5):
             found.append(replay(problem, to_schedule(table, problem.levers)))
     deadlines = sorted({*map(_deadline, found), settings.horizon})
     return [(deadline, min(one.cost for one in found if _deadline(one) <= deadline)) for deadline in deadlines]

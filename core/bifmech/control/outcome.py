@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bifmech.control.problem import Problem
-from bifmech.control.schedule import Schedule, Step, check_schedule, to_schedule, to_timetable
+from bifmech.control.schedule import Schedule, Step, check_schedule, to_schedule
 from bifmech.control.simulation import Run, run
 from bifmech.control.timetable import Timetable
 from bifmech.domain.declaration import Levels
@@ -86,7 +86,7 @@ class Outcome:
 def replay(problem: Problem, schedule: Schedule) -> Outcome:
     model, settings, horizon = problem.model, problem.settings, problem.settings.horizon
     steps = check_schedule(schedule, problem.levers, horizon)
-    table = to_timetable([steps], problem.levers, horizon)
+    table = problem.timetable(steps)
     # Between doses the concentration moves fast, whatever the populations do.
     ripples = [np.arange(0, table.last_active()[0], lever.interval / 8) for lever in problem.levers if lever.interval]
     done = run(model, table.with_times(np.concatenate([model.times(horizon, _SAMPLES), *ripples])[:, None]))

@@ -71,7 +71,7 @@ def plan(problem: Problem, *, explain: bool = True) -> Plan:
     if table and verdict != "hold":
         margin = max(problem.margin_reached(table), problem.settings.margin if verdict == "switch" else 0.0)
         details = _switch_details(problem, verdict, outcome, margin) + details
-    opening = words.verdicts.get(verdict, reasons.HEADLINES[verdict])
+    opening = reasons.headline(words, verdict)
     idle = replay(problem, []) if table else outcome
     return Plan(
         verdict,

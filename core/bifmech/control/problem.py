@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from bifmech.control.model import Model
+from bifmech.control.schedule import Schedule, to_timetable
 from bifmech.control.simulation import Run, run
 from bifmech.control.timetable import Timetable
 from bifmech.domain.declaration import Lever
@@ -104,6 +105,9 @@ class Problem:
     def _room(self) -> Array:
         bounds = [[lever.low - lever.baseline, lever.high - lever.baseline] for lever in self.levers]
         return np.array(bounds).reshape(-1, 2).T[:, :, None, None]
+
+    def timetable(self, *schedules: Schedule) -> Timetable:
+        return to_timetable(schedules, self.levers, self.settings.horizon)
 
     def cost(self, table: Timetable) -> tuple[Array, Array]:
         """Each schedule's cost, and by what share it overspends the budget and the levers' own totals."""

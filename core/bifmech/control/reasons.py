@@ -10,10 +10,11 @@ from bifmech.control.problem import MAX_DOSES, Problem
 from bifmech.control.schedule import to_schedule
 from bifmech.control.search import find_switch
 from bifmech.control.traps import LARGEST_FACTOR, escape_factor, is_provable, looks_trapped
+from bifmech.domain.declaration import Words
 from bifmech.domain.scenario import effort_unit
 from bifmech.theory.arrays import Array, sigmoid
 
-HEADLINES = {
+_HEADLINES = {
     "switch": "A temporary intervention switches the system for good.",
     "fragile": "A temporary intervention switches the system, but with less room for error than you asked for.",
     "hold": "Things improve only for as long as the intervention stays on.",
@@ -22,6 +23,10 @@ HEADLINES = {
     "not-found": "No schedule was found, and none is ruled out.",
 }
 _CAP_FACTORS = (1.05, 1.1, 1.25, 1.5, 2, 3, 5, 10)
+
+
+def headline(words: Words, verdict: str) -> str:
+    return words.verdicts.get(verdict, _HEADLINES[verdict])
 
 
 def rounded_up(value: float, digits: int = 3) -> float:
@@ -133,7 +138,7 @@ def what_is_missing(problem: Problem) -> str:
             )
 
     def works(factor: float) -> bool:
-        return find_switch(problem.with_caps(factor), first_feasible=True, effort=0.5) is not None
+        return find_switch(problem.with_caps(factor), first_feasible=True, breadth=0.5) is not None
 
     if not works(_CAP_FACTORS[-1]):
         return (
@@ -151,7 +156,7 @@ def _horizon_that_would_do(problem: Problem) -> float | None:
     if horizon == problem.settings.horizon:
         return None
     patient = problem.changed(horizon=horizon, objective="time")
-    if not find_switch(patient.changed(objective="effort"), first_feasible=True, effort=0.5) or not (
+    if not find_switch(patient.changed(objective="effort"), first_feasible=True, breadth=0.5) or not (
         table := find_switch(patient)
     ):
         return None

@@ -7,7 +7,6 @@ import numpy as np
 from bifmech.control.outcome import Outcome, replay
 from bifmech.control.planner import Plan
 from bifmech.control.problem import Problem
-from bifmech.control.schedule import to_timetable
 from bifmech.control.search import find_switch
 from bifmech.control.simulation import run
 from bifmech.domain.checks import checked_conditions
@@ -37,7 +36,7 @@ def robustness(problem: Problem, plan: Plan, seed: int) -> Robustness:
 
 def _point_of_no_return(problem: Problem, plan: Plan) -> float:
     """The earliest time from which the schedule can be dropped and the switch still lasts."""
-    table = to_timetable([plan.schedule], problem.levers, problem.settings.horizon)
+    table = problem.timetable(plan.schedule)
     early, late = 0.0, plan.schedule[-1].end
     for _ in range(4):
         times = np.linspace(early, late, 33)

@@ -79,14 +79,13 @@ def check_schedule(
     ]
 
 
-def _lever_unit(lever: Lever) -> str:
-    """Levels of other levers are bare numbers, whatever label they are shown with."""
-    return lever.unit if lever.interval is not None else ""
+def _column_units(levers: Sequence[Lever], time_unit: str) -> dict[str, str]:
+    return {"start": time_unit, "end": time_unit} | {lever.name: lever.dose_unit for lever in levers}
 
 
 def read_schedule(path: Path, levers: Sequence[Lever], horizon: float, time_unit: str) -> list[Step]:
     """Bare numbers are in the domain's units; a cell or a heading may name another."""
-    units = {"start": time_unit, "end": time_unit} | {lever.name: _lever_unit(lever) for lever in levers}
+    units = _column_units(levers, time_unit)
     sheet = read_table(path, units)
     sheet.require("start", "end")
     sheet.allow_only(units)
@@ -107,7 +106,7 @@ def inline_schedule(tables: Any, levers: Sequence[Lever], horizon: float, time_u
     """A scenario's [[schedule]] tables, whose times and doses carry units."""
     if not isinstance(tables, list) or not all(isinstance(t, dict) and {"start", "end"} <= t.keys() for t in tables):
         raise InputError("must be a file name, or [[schedule]] tables with start, end and lever levels", "schedule")
-    units = {"start": time_unit, "end": time_unit} | {lever.name: _lever_unit(lever) for lever in levers}
+    units = _column_units(levers, time_unit)
     steps, places = [], [f"schedule step {n + 1}" for n in range(len(tables))]
     for table, place in zip(tables, places, strict=True):
         values = {}

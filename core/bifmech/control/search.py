@@ -23,33 +23,36 @@ _SAMPLES = 48  # of a run, where the objective or a constraint looks along the w
 _SCATTER, _MEMBERS, _ISLANDS, _HEAT, _GENERATIONS = 96, 48, 4, 10, 60
 
 
-def search(pulses: Pulses, assess: Assess, *, first_feasible: bool = False, effort: float = 1.0) -> Population:
-    """Every schedule that the search ends with, best first. The seed is fixed: the same input gives the same plan."""
+def search(pulses: Pulses, assess: Assess, *, first_feasible: bool = False, breadth: float = 1.0) -> Population:
+    """Every schedule that the search ends with, best first. The seed is fixed: the same input gives the same plan.
+
+    `breadth` scales the number of schedules tried.
+    """
     generator, horizon = np.random.default_rng(0), pulses.horizon
 
     def judge(genes: Array, bar: Array) -> tuple[Array, Array]:
         return assess(pulses.timetable(genes), bar)
 
     supports = pulses.supports()
-    effort *= 2 if supports.shape[1] == 1 else 1  # a lone island has no other to fall back on
+    breadth *= 2 if supports.shape[1] == 1 else 1  # a lone island has no other to fall back on
     window = 12 * pulses.problem.model.pace + 4 * pulses.period.max()
     while True:
         # A cap may be far above what is needed, so first see how weak a pulse can be and still work.
         works = Population.judged(pulses.ladder(min(window, horizon / 2), supports), judge).violation == 0
         weakest = np.where(works, LADDER, 0.3).min(axis=1) / 3
-        seeds = pulses.scatter(min(window, horizon), weakest, int(effort * _SCATTER), supports, generator)
+        seeds = pulses.scatter(min(window, horizon), weakest, int(breadth * _SCATTER), supports, generator)
         population = Population.judged(seeds, judge)
         if window >= horizon or not population.violation.all():
             break
         window *= 4
         if pulses.delayed.any() and window > 100 * pulses.period.max() > 0:  # each run now has hundreds of doses
-            effort = min(effort, 0.5)
+            breadth = min(breadth, 0.5)
 
     def improved(population: Population, supports: Array, generations: int) -> Population:
         nudge = partial(pulses.nudge, supports=supports, generator=generator)
         return evolve(population, judge, nudge, generations, generator, first_feasible, pulses.scales)
 
-    members = int(effort * _MEMBERS)
+    members = int(breadth * _MEMBERS)
     population = population.fittest(members)
     if supports.shape[1] > _ISLANDS:
         # Keep the islands that lead after a short heat, and the last, which may use every pulse.
@@ -121,7 +124,7 @@ def holds_up(problem: Problem, table: Timetable) -> bool:
     return bool(near and done.lasts()[0] and np.all(problem.breach(done) == 0))
 
 
-def find_switch(problem: Problem, *, first_feasible: bool = False, effort: float = 1.0) -> Timetable | None:
+def find_switch(problem: Problem, *, first_feasible: bool = False, breadth: float = 1.0) -> Timetable | None:
     """The best schedule found that meets every constraint, the margin included.
 
     Most combinations of weaker and stronger levers never bind. So the search starts with all levers weaker, and is
@@ -133,7 +136,7 @@ def find_switch(problem: Problem, *, first_feasible: bool = False, effort: float
     margin, floor, aim = problem.settings.margin, problem.settings.welfare_floor, problem
     corners = -np.ones((len(problem.levers), int(margin > 0)))
     for attempt in range(6):
-        best = search(pulses, _Switching(aim, corners), first_feasible=first_feasible, effort=effort)
+        best = search(pulses, _Switching(aim, corners), first_feasible=first_feasible, breadth=breadth)
         found = [pulses.timetable(best.genes[:, 0, [place]]) for place in (0, 3, 15) if best.violation[0, place] == 0]
         if not found:
             return None
@@ -155,7 +158,7 @@ def most_robust(problem: Problem, found: Timetable) -> Timetable:
     """Given a schedule that switches, the cheapest found with the largest margin that any reaches."""
     pulses, asked = Pulses(problem), problem.settings.margin
     # The schedule that comes closest to tipping at the margin asked is seldom far from the most robust.
-    closest = search(pulses, _Switching(problem, -np.ones((len(problem.levers), 1))), effort=0.5)
+    closest = search(pulses, _Switching(problem, -np.ones((len(problem.levers), 1))), breadth=0.5)
     rival = pulses.timetable(closest.genes[:, 0, :1])
     if not problem.cost(rival)[1][0] and holds_up(problem, rival):
         found = max(found, rival, key=problem.margin_reached)

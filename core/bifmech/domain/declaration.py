@@ -48,6 +48,11 @@ class Lever:
     def title(self) -> str:
         return self.label or self.name
 
+    @property
+    def dose_unit(self) -> str:
+        """The unit that levels are written in. Only doses have one; other levels are bare numbers, however shown."""
+        return self.unit if self.interval is not None else ""
+
     def applications(self, start: Numbers, end: Numbers) -> Numbers:
         """What a level is multiplied by to give its effort in [start, end): the doses there, or else the time."""
         if self.interval is None:

@@ -42,7 +42,7 @@ def flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str,
 
 def effort_unit(levers: Sequence[Lever]) -> str:
     """The dose unit, where every lever is dosed in the same one. Other effort is a bare number."""
-    units = {lever.unit if lever.interval is not None else "" for lever in levers}
+    units = {lever.dose_unit for lever in levers}
     return units.pop() if len(units) == 1 else ""
 
 

@@ -142,7 +142,7 @@ def cohort(
     stuck = variants.take(np.random.default_rng(scenario.document.seed).permutation(np.flatnonzero(status <= 1)))
 
     def cost_of(steps: list[Step]) -> float:
-        return float(problem.cost(to_timetable([steps], problem.levers, problem.settings.horizon))[0][0])
+        return float(problem.cost(problem.timetable(steps))[0][0])
 
     cheapest = None
     if settings.share and len(stuck) > 1 and problem.controls:

@@ -41,7 +41,7 @@ def cheapest_schedule(scenario: Scenario, stuck: Variants, goal: float) -> dict[
             )
         return violation, cost
 
-    best = search(pulses, assess, effort=0.4).genes[:, 0]
+    best = search(pulses, assess, breadth=0.4).genes[:, 0]
     # A few members can flatter a needless second lever, so the best shape for each set of levers is sized.
     leaders = np.sort(np.unique(best[LENGTH::4] > 0, axis=1, return_index=True)[1])[:3]
 
