@@ -119,6 +119,11 @@ def test_fragile_reports_the_margin_that_it_reaches():
     assert scipy_tax(study, plan.schedule, 400, [1 - plan.margin] * 2) == pytest.approx(plan.target, abs=1e-6)
 
 
+def test_a_fragile_switch_also_says_when_holding_is_better():
+    plan = tax(0.95, parameters=EXAMPLE_2, margin=0.9).plan()
+    assert (plan.verdict, "Holding would be better still" in plan.reason) == ("fragile", True)
+
+
 def test_hold_runs_to_the_horizon_and_beats_the_best_nash_equilibrium():
     plan = tax(0.95, start="best", parameters=EXAMPLE_2, margin=0.1).plan()
     assert (plan.verdict, plan.schedule[0].start, plan.schedule[-1].end) == ("hold", 0, 20)

@@ -71,6 +71,7 @@ def plan(problem: Problem, *, explain: bool = True) -> Plan:
     if table and verdict != "hold":
         margin = max(problem.margin_reached(table), problem.settings.margin if verdict == "switch" else 0.0)
         details = _switch_details(problem, verdict, outcome, margin) + details
+        details += _holding_is_better(problem) if explain else []
     opening = reasons.headline(words, verdict)
     idle = replay(problem, []) if table else outcome
     return Plan(
@@ -109,7 +110,7 @@ def _decide(problem: Problem, explain: bool) -> tuple[Verdict, Timetable | None,
         why = "Within the levers' bounds the state provably stays trapped around its start. "
         why += reasons.needed_cap(problem) if explain else ""
     elif table := find_switch(problem):
-        return "switch", table, _holding_is_better(problem) if explain else []
+        return "switch", table, []
     elif settings.margin and (table := find_switch(problem.changed(margin=0.0), first_feasible=True)):
         table = most_robust(problem, table)
         if problem.survives(table, np.array([settings.margin])).all():
