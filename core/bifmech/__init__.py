@@ -11,10 +11,6 @@ from bifmech.version import __version__
 if TYPE_CHECKING:
     from bifmech.api.study import Study as Study
     from bifmech.api.study import load as load
-    from bifmech.control.outcome import Outcome as Outcome
-    from bifmech.control.planner import Plan as Plan
-    from bifmech.control.schedule import Step as Step
-    from bifmech.control.schedule import Strategy as Strategy
     from bifmech.domain.declaration import Conditions as Conditions
     from bifmech.domain.declaration import Domain as Domain
     from bifmech.domain.declaration import Levels as Levels
@@ -30,6 +26,7 @@ if TYPE_CHECKING:
     from bifmech.domain.units import is_in as is_in
     from bifmech.errors import InputError as InputError
     from bifmech.files.games import read_game as read_game
+    from bifmech.planning.planner import Plan as Plan
     from bifmech.report.charts import draw_branches as draw_branches
     from bifmech.report.charts import draw_tipping_map as draw_tipping_map
     from bifmech.report.charts import label_lever as label_lever
@@ -39,6 +36,9 @@ if TYPE_CHECKING:
     from bifmech.report.parts import Figure as Figure
     from bifmech.report.parts import Section as Section
     from bifmech.report.parts import Table as Table
+    from bifmech.simulation.outcome import Outcome as Outcome
+    from bifmech.simulation.schedule import Step as Step
+    from bifmech.simulation.schedule import Strategy as Strategy
     from bifmech.studies.choices import Choices as Choices
     from bifmech.studies.fitting import Fit as Fit
     from bifmech.studies.fitting import fit as fit
@@ -48,9 +48,9 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "api.study": ["Study", "load"],
-    "control.outcome": ["Outcome"],
-    "control.planner": ["Plan"],
-    "control.schedule": ["Step", "Strategy"],
+    "simulation.outcome": ["Outcome"],
+    "planning.planner": ["Plan"],
+    "simulation.schedule": ["Step", "Strategy"],
     "domain.declaration": ["Conditions", "Domain", "Levels", "Lever", "Words", "percent"],
     "domain.hooks": ["hookimpl"],
     "domain.parameters": ["Pair", "Parameters", "Payoffs", "parameter"],

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import tomlkit
 
-from bifmech.control.reasons import cost_unit, headline
-from bifmech.control.schedule import schedule_csv
 from bifmech.domain.checks import peak_exposure
 from bifmech.domain.parameters import Parameters, parameter
 from bifmech.domain.settings import FORMAT
 from bifmech.files.output import as_text_cell, csv_text, write_folder
 from bifmech.files.text import read_text
+from bifmech.planning.reasons import cost_unit, headline
 from bifmech.report import plan_sections, study_sections
 from bifmech.report.parts import Section
+from bifmech.simulation.schedule import schedule_csv
 from bifmech.studies.fitting import fit
 from bifmech.studies.runner import Runner
 from bifmech.theory.arrays import logit

@@ -8,11 +8,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bifmech.control import comparisons, planner, tipping
-from bifmech.control.outcome import Outcome, follow, replay
-from bifmech.control.problem import Problem
-from bifmech.control.robustness import Robustness, robustness
-from bifmech.control.schedule import (
+from bifmech.domain.checks import checked_conditions, peak_exposure
+from bifmech.domain.declaration import Levels, Lever
+from bifmech.domain.scenario import Scenario
+from bifmech.errors import InputError, located, suggest
+from bifmech.planning import comparisons, planner
+from bifmech.planning.robustness import Robustness, robustness
+from bifmech.simulation import tipping
+from bifmech.simulation.outcome import Outcome, follow, replay
+from bifmech.simulation.problem import Problem
+from bifmech.simulation.runs import run
+from bifmech.simulation.schedule import (
     Schedule,
     Step,
     Strategy,
@@ -20,11 +26,6 @@ from bifmech.control.schedule import (
     inline_schedule,
     read_schedule,
 )
-from bifmech.control.simulation import run
-from bifmech.domain.checks import checked_conditions, peak_exposure
-from bifmech.domain.declaration import Levels, Lever
-from bifmech.domain.scenario import Scenario
-from bifmech.errors import InputError, located, suggest
 from bifmech.studies.cohort import Cohort, CohortSettings, cohort
 from bifmech.studies.runner import Runner
 from bifmech.studies.sensitivity import Sensitivity, SensitivitySettings, sensitivity

@@ -73,7 +73,7 @@ def plan(scenario: str, plugins: list[Path], as_json: bool) -> None:
 @json_option
 def simulate(scenario: str, plugins: list[Path], schedule: Path | None, as_json: bool) -> None:
     """Run your own schedule."""
-    from bifmech.control.reasons import cost_unit
+    from bifmech.planning.reasons import cost_unit
 
     study = bifmech.load(scenario, plugins)
     steps = schedule or study.own_schedule

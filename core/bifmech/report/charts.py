@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from bifmech.control.tipping import TippingMap
 from bifmech.domain.declaration import Lever
 from bifmech.report.parts import COLOURS
+from bifmech.simulation.tipping import TippingMap
 from bifmech.theory.arrays import Array, Numbers
 from bifmech.theory.branches import Diagram
 

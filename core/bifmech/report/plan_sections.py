@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from bifmech.control.comparisons import Comparison
-from bifmech.control.outcome import Outcome
-from bifmech.control.planner import Plan
-from bifmech.control.robustness import LEARNER_PAIRS, LEARNER_STEP, Robustness
-from bifmech.control.schedule import Step
 from bifmech.domain.declaration import Levels, Lever, Words, percent
 from bifmech.domain.scenario import Scenario
+from bifmech.planning.comparisons import Comparison
+from bifmech.planning.planner import Plan
+from bifmech.planning.robustness import LEARNER_PAIRS, LEARNER_STEP, Robustness
 from bifmech.report.charts import PALE, draw_basins, draw_branches, label_lever, label_share, legend_below
 from bifmech.report.parts import COLOURS, Figure, Section, Table, shown
+from bifmech.simulation.outcome import Outcome
+from bifmech.simulation.schedule import Step
 from bifmech.theory.arrays import Array
 from bifmech.theory.branches import Diagram
 

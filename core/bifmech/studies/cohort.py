@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from bifmech.control.problem import Problem
-from bifmech.control.schedule import Step, to_timetable
-from bifmech.control.timetable import Timetable
 from bifmech.domain.parameters import Parameters, parameter
 from bifmech.domain.scenario import Scenario
 from bifmech.errors import InputError
+from bifmech.simulation.problem import Problem
+from bifmech.simulation.schedule import Step, to_timetable
+from bifmech.simulation.timetable import Timetable
 from bifmech.studies.common_schedule import cheapest_schedule
 from bifmech.studies.members import Members
 from bifmech.studies.runner import Runner

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from bifmech.control.problem import Problem, distance_from_tipping
-from bifmech.control.pulses import LENGTH, LEVEL, Pulses
-from bifmech.control.schedule import to_schedule
-from bifmech.control.search import STEP_PENALTY, search
-from bifmech.control.timetable import Timetable
 from bifmech.domain.scenario import Scenario
+from bifmech.planning.pulses import LENGTH, LEVEL, Pulses
+from bifmech.planning.search import STEP_PENALTY, search
+from bifmech.simulation.problem import Problem, distance_from_tipping
+from bifmech.simulation.schedule import to_schedule
+from bifmech.simulation.timetable import Timetable
 from bifmech.studies.members import Members
 from bifmech.studies.shares import Share
 from bifmech.studies.variation import Variants

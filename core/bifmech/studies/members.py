@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from bifmech.control.model import Model
-from bifmech.control.simulation import Run, run
-from bifmech.control.timetable import Timetable
 from bifmech.domain.declaration import Domain
 from bifmech.domain.scenario import Scenario
+from bifmech.simulation.model import Model
+from bifmech.simulation.runs import Run, run
+from bifmech.simulation.timetable import Timetable
 from bifmech.studies.sweep import failure
 from bifmech.studies.variation import Variants
 from bifmech.theory.arrays import Array

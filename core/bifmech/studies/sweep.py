@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from bifmech.control.planner import plan
-from bifmech.control.problem import Problem
 from bifmech.domain.parameters import Parameters, parameter
 from bifmech.domain.scenario import Scenario
 from bifmech.errors import InputError
+from bifmech.planning.planner import plan
+from bifmech.simulation.problem import Problem
 from bifmech.studies.runner import Runner
 from bifmech.studies.variation import MAX_PLANS, Variants, from_table, grid
 from bifmech.theory.arrays import check_size

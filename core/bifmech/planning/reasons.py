@@ -4,14 +4,14 @@ import math
 from bisect import bisect_left
 from dataclasses import replace
 
-from bifmech.control.holding import Holding
-from bifmech.control.outcome import point, replay
-from bifmech.control.problem import MAX_DOSES, Problem
-from bifmech.control.schedule import to_schedule
-from bifmech.control.search import find_switch
-from bifmech.control.traps import LARGEST_FACTOR, escape_factor, is_provable, looks_trapped
 from bifmech.domain.declaration import Words
 from bifmech.domain.scenario import effort_unit
+from bifmech.planning.holding import Holding
+from bifmech.planning.search import find_switch
+from bifmech.planning.traps import LARGEST_FACTOR, escape_factor, is_provable, looks_trapped
+from bifmech.simulation.outcome import point, replay
+from bifmech.simulation.problem import MAX_DOSES, Problem
+from bifmech.simulation.schedule import to_schedule
 from bifmech.theory.arrays import Array, sigmoid
 
 _HEADLINES = {

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bifmech.control.model import Model
-from bifmech.control.simulation import run
-from bifmech.control.timetable import Timetable
 from bifmech.domain.checks import checked_conditions
 from bifmech.domain.declaration import Levels
+from bifmech.simulation.model import Model
+from bifmech.simulation.runs import run
+from bifmech.simulation.timetable import Timetable
 from bifmech.theory.arrays import Array, Numbers, Point, rows
 from bifmech.theory.branches import Diagram, diagram, find_folds
 from bifmech.theory.payoffs import Diagonal

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bifmech.control.outcome import Outcome, replay
-from bifmech.control.planner import Plan
-from bifmech.control.problem import Problem
-from bifmech.control.search import find_switch
-from bifmech.control.simulation import run
 from bifmech.domain.checks import checked_conditions
 from bifmech.domain.declaration import Levels
+from bifmech.planning.planner import Plan
+from bifmech.planning.search import find_switch
+from bifmech.simulation.outcome import Outcome, replay
+from bifmech.simulation.problem import Problem
+from bifmech.simulation.runs import run
 from bifmech.theory.arrays import Array, rows
 from bifmech.theory.learners import Update, learn
 

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from bifmech.control.problem import Problem
-from bifmech.control.schedule import Schedule, Step, check_schedule, to_schedule
-from bifmech.control.simulation import Run, run
-from bifmech.control.timetable import Timetable
 from bifmech.domain.declaration import Levels
 from bifmech.domain.settings import FORMAT
 from bifmech.errors import InputError
+from bifmech.simulation.problem import Problem
+from bifmech.simulation.runs import Run, run
+from bifmech.simulation.schedule import Schedule, Step, check_schedule, to_schedule
+from bifmech.simulation.timetable import Timetable
 from bifmech.theory.arrays import Array, Numbers, Point, check_size, sigmoid
 
 _SAMPLES = 1000

@@ -9,8 +9,8 @@ from itertools import product
 
 import numpy as np
 
-from bifmech.control.problem import Problem
 from bifmech.domain.checks import checked_conditions, peak_exposure
+from bifmech.simulation.problem import Problem
 from bifmech.theory.arrays import Array, rows
 from bifmech.theory.lanes import compiled
 

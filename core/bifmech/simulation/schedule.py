@@ -8,12 +8,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from bifmech.control.timetable import Timetable
 from bifmech.domain.declaration import Lever
 from bifmech.domain.units import Converted, convert, read_column
 from bifmech.errors import InputError, located, suggest
 from bifmech.files.output import csv_text
 from bifmech.files.tables import key, read_table
+from bifmech.simulation.timetable import Timetable
 
 MAX_STEPS = 100_000
 

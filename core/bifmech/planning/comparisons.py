@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bifmech.control.outcome import Outcome, point, replay
-from bifmech.control.planner import Plan
-from bifmech.control.problem import Problem
-from bifmech.control.schedule import Schedule, Step, Strategy, to_schedule
-from bifmech.control.search import find_switch
-from bifmech.control.timetable import Timetable
 from bifmech.domain.checks import checked_conditions
 from bifmech.errors import InputError
+from bifmech.planning.planner import Plan
+from bifmech.planning.search import find_switch
+from bifmech.simulation.outcome import Outcome, point, replay
+from bifmech.simulation.problem import Problem
+from bifmech.simulation.schedule import Schedule, Step, Strategy, to_schedule
+from bifmech.simulation.timetable import Timetable
 from bifmech.theory.analysis import game_class
 from bifmech.theory.arrays import rows
 from bifmech.theory.mechanisms import hysteresis_settings, mechanism

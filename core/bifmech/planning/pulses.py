@@ -4,8 +4,8 @@ from itertools import combinations
 
 import numpy as np
 
-from bifmech.control.problem import Control, Problem
-from bifmech.control.timetable import Timetable
+from bifmech.simulation.problem import Control, Problem
+from bifmech.simulation.timetable import Timetable
 from bifmech.theory.arrays import Array, Numbers
 
 LEVEL, START, LENGTH, LEAD = range(4)  # a pulse's genes; a delayed lever opens at full strength for LEAD

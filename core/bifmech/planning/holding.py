@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bifmech.control.evolution import Population, evolve
-from bifmech.control.problem import Problem
-from bifmech.control.pulses import enactable, significant
-from bifmech.control.simulation import run
-from bifmech.control.timetable import Timetable
+from bifmech.planning.evolution import Population, evolve
+from bifmech.planning.pulses import enactable, significant
+from bifmech.simulation.problem import Problem
+from bifmech.simulation.runs import run
+from bifmech.simulation.timetable import Timetable
 from bifmech.theory.arrays import Array, Point, sigmoid
 
 

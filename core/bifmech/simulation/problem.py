@@ -7,14 +7,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from bifmech.control.model import Model
-from bifmech.control.schedule import Schedule, to_timetable
-from bifmech.control.simulation import Run, run
-from bifmech.control.timetable import Timetable
 from bifmech.domain.declaration import Lever
 from bifmech.domain.scenario import Scenario
 from bifmech.domain.settings import PlanSettings
 from bifmech.errors import InputError
+from bifmech.simulation.model import Model
+from bifmech.simulation.runs import Run, run
+from bifmech.simulation.schedule import Schedule, to_timetable
+from bifmech.simulation.timetable import Timetable
 from bifmech.theory.arrays import Array, Numbers
 
 MAX_DOSES = 5000

@@ -5,9 +5,9 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from bifmech.control.model import Model
-from bifmech.control.timetable import Timetable
 from bifmech.domain.declaration import Levels
+from bifmech.simulation.model import Model
+from bifmech.simulation.timetable import Timetable
 from bifmech.theory.arrays import Array, Numbers, rows, sigmoid
 from bifmech.theory.integrator import integrate
 from bifmech.theory.lanes import compiled

@@ -6,17 +6,17 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from bifmech.control import reasons
-from bifmech.control.holding import better_than_target, find_hold
-from bifmech.control.outcome import Outcome, point, replay
-from bifmech.control.problem import Problem
-from bifmech.control.schedule import Step, to_schedule
-from bifmech.control.search import find_switch, most_robust
-from bifmech.control.simulation import run
-from bifmech.control.timetable import Timetable
-from bifmech.control.traps import is_provable, looks_trapped
 from bifmech.domain.scenario import effort_unit
 from bifmech.domain.settings import FORMAT
+from bifmech.planning import reasons
+from bifmech.planning.holding import better_than_target, find_hold
+from bifmech.planning.search import find_switch, most_robust
+from bifmech.planning.traps import is_provable, looks_trapped
+from bifmech.simulation.outcome import Outcome, point, replay
+from bifmech.simulation.problem import Problem
+from bifmech.simulation.runs import run
+from bifmech.simulation.schedule import Step, to_schedule
+from bifmech.simulation.timetable import Timetable
 from bifmech.theory.arrays import Point, sigmoid
 from bifmech.theory.basins import NOWHERE
 from bifmech.theory.dynamics import PURE_START

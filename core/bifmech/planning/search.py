@@ -7,11 +7,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from bifmech.control.evolution import Population, evolve
-from bifmech.control.problem import Problem, distance_from_tipping
-from bifmech.control.pulses import LADDER, Pulses
-from bifmech.control.simulation import run
-from bifmech.control.timetable import Timetable
+from bifmech.planning.evolution import Population, evolve
+from bifmech.planning.pulses import LADDER, Pulses
+from bifmech.simulation.problem import Problem, distance_from_tipping
+from bifmech.simulation.runs import run
+from bifmech.simulation.timetable import Timetable
 from bifmech.theory.arrays import Array, Numbers, sigmoid
 
 # Takes a timetable and the cost that each schedule must beat; returns each one's violation and cost.

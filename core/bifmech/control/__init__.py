@@ -1,1 +1,0 @@
-"""Schedules, their simulation, the planner and its verdicts."""

@@ -1,0 +1,1 @@
+"""The search for schedules, the verdicts, and their reasons."""

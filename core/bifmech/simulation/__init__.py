@@ -1,0 +1,1 @@
+"""Schedules, their runs through a model, and what those runs come to."""
