@@ -24,7 +24,13 @@ def scenario(gains, cap, horizon, up):
         "domain": "taxation",
         "start": [start.x, start.y],
         "parameters": {"row": [[a_x, 0], [0, b_x]], "column": [[a_y, 0], [0, b_y]], "max_rate": cap},
-        "plan": {"target": high if up else low, "horizon": f"{horizon} year", "margin": 0, "tolerance": TOLERANCE},
+        "plan": {
+            "objective": "effort",
+            "target": high if up else low,
+            "horizon": f"{horizon} year",
+            "margin": 0,
+            "tolerance": TOLERANCE,
+        },
     }
 
 

@@ -51,7 +51,7 @@ def parameters_page():
     lines += [*table("The top level", Document), *table("`[plan]`", PlanSettings, "the domain's")]
     for name in GALLERY:
         kind = type(bifmech.load({"domain": name}).domain)
-        defaults = " and ".join(f'`{key} = "{value}"`' for key, value in kind.default_plan().items())
+        defaults = ", ".join(f'`{key} = "{value}"`' for key, value in kind.default_plan().items())
         heading, blank, *rest = table(f"{name}: `[parameters]`", kind)
         lines += [heading, blank, f"{inspect.getdoc(kind)} Its plan defaults to {defaults}.", blank, *rest]
     for name, model in (

@@ -55,14 +55,14 @@ DRUG = {
 
 
 def tax(cap=0.8, years=20, start="worst", parameters=None, **plan):
-    """Table 2 as a tax scenario, with no margin unless one is given."""
+    """Table 2 as a tax scenario, of least effort and with no margin unless the caller says otherwise."""
     parameters = {"max_rate": cap, **(parameters or {})}
     return load(
         {
             "domain": "taxation",
             "start": start,
             "parameters": parameters,
-            "plan": {"horizon": f"{years} year", "margin": 0, **plan},
+            "plan": {"horizon": f"{years} year", "margin": 0, "objective": "effort", **plan},
         }
     )
 

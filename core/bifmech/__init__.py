@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from bifmech.errors import InputError as InputError
     from bifmech.files.games import read_game as read_game
     from bifmech.planning.planner import Plan as Plan
+    from bifmech.planning.rounding import rounded_up as rounded_up
     from bifmech.report.charts import draw_branches as draw_branches
     from bifmech.report.charts import draw_tipping_map as draw_tipping_map
     from bifmech.report.charts import label_lever as label_lever
@@ -36,7 +37,9 @@ if TYPE_CHECKING:
     from bifmech.report.parts import Figure as Figure
     from bifmech.report.parts import Section as Section
     from bifmech.report.parts import Table as Table
+    from bifmech.simulation.appraisal import Appraisal as Appraisal
     from bifmech.simulation.outcome import Outcome as Outcome
+    from bifmech.simulation.schedule import Dose as Dose
     from bifmech.simulation.schedule import Step as Step
     from bifmech.simulation.schedule import Strategy as Strategy
     from bifmech.studies.choices import Choices as Choices
@@ -50,7 +53,9 @@ _HOMES = {
     "api.study": ["Study", "load"],
     "simulation.outcome": ["Outcome"],
     "planning.planner": ["Plan"],
-    "simulation.schedule": ["Step", "Strategy"],
+    "simulation.schedule": ["Dose", "Step", "Strategy"],
+    "simulation.appraisal": ["Appraisal"],
+    "planning.rounding": ["rounded_up"],
     "domain.declaration": ["Conditions", "Domain", "Levels", "Lever", "Words", "percent"],
     "domain.hooks": ["hookimpl"],
     "domain.parameters": ["Pair", "Parameters", "Payoffs", "parameter"],

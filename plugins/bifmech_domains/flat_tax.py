@@ -3,8 +3,10 @@
 from bifmech import Conditions, Lever, Numbers
 
 
-def tax_lever(name: str, population: str, cap: Numbers, floor: Numbers = 0.0, standing: Numbers = 0.0) -> Lever:
-    return Lever(name, cap, floor, standing, label=f"Tax on {population}", unit="%", ceiling=1.0)
+def tax_lever(
+    name: str, population: str, cap: Numbers, floor: Numbers = 0.0, standing: Numbers = 0.0, weight: Numbers = 1.0
+) -> Lever:
+    return Lever(name, cap, floor, standing, label=f"Tax on {population}", unit="%", weight=weight, ceiling=1.0)
 
 
 def taxed_learners(row: Numbers, column: Numbers, temperature: Numbers, tax: Numbers, rate: Numbers) -> Conditions:

@@ -34,7 +34,7 @@ def _lines(model: type[Parameters], table: str, values: Mapping[str, Any], time_
             continue
         declared = numeric_fields(model).get(name)
         notes = [f"{word} {bound:g}" for word, bound in declared.bounds] if declared else []
-        if declared and declared.unit and "effort" not in declared.unit:
+        if declared and declared.unit and "budget" not in declared.unit:
             notes.append(f"with a unit such as {declared.unit.format(time=time_unit)}")
         yield f"# {field.description}" + f" ({', '.join(notes)})" * bool(notes)
         yield f"# {name} = ..." if value is None or value == {} else f"{name} = {_toml(value)}"

@@ -12,7 +12,6 @@ from bifmech.domain.parameters import Parameters, parameter
 from bifmech.domain.settings import FORMAT
 from bifmech.files.output import as_text_cell, csv_text, write_folder
 from bifmech.files.text import read_text
-from bifmech.planning.reasons import cost_unit, headline
 from bifmech.report import plan_sections, study_sections
 from bifmech.report.parts import Section
 from bifmech.simulation.schedule import schedule_csv
@@ -63,10 +62,10 @@ def _portrait(study: "Study") -> plan_sections.Portrait:
 def study_section(study: "Study", name: str, runner: Runner, **settings: Any) -> tuple[Section, dict[str, str]]:
     """Run a sweep, cohort or sensitivity analysis; returns its section and its data files."""
     result, words = getattr(study, name)(runner=runner, **settings), study.domain.words()
-    units = {"time": study.domain.time_unit, "cost": cost_unit(study.problem)}
+    units = study.problem.units
     frames, files = {name: result.frame}, {}
     if name == "sweep":
-        section = study_sections.sweep_section(result, units["cost"], words.welfare)
+        section = study_sections.sweep_section(result, units, words.welfare)
     elif name == "cohort":
         section = study_sections.cohort_section(result, study.levers, units)
         files = {"cohort-schedule.csv": schedule_csv(result.cheapest.schedule, study.levers)} if result.cheapest else {}
@@ -76,7 +75,7 @@ def study_section(study: "Study", name: str, runner: Runner, **settings: Any) ->
 
 
 def _frame_csv(frame: Any) -> str:
-    texts = {name: frame[name].map(as_text_cell) for name in ("name", "reason", "parameter") if name in frame}
+    texts = {name: frame[name].map(as_text_cell) for name in ("name", "reason", "parameter", "losers") if name in frame}
     return str(frame.assign(**texts).rename(columns=as_text_cell).to_csv(index=False, lineterminator="\n"))
 
 
@@ -104,8 +103,8 @@ def write_run(study: "Study", folder: Path, formats: Sequence[str], runner: Runn
     added, faults = study.sections()
     sections = [plan_sections.course(plan, idle, _portrait(study), study.levers, words), *added]
     if robust := study.robustness():
-        sections.append(plan_sections.certainty(plan, robust, study.settings.margin))
-    sections.append(plan_sections.alternatives(plan, idle, study.compare(), study.frontier(), words))
+        sections.append(plan_sections.certainty(plan, robust, study.settings.margin, study.levers))
+    sections.append(plan_sections.alternatives(plan, study.compare(), study.hurried, study.levers, words))
     files: dict[str, str | bytes] = {}
     for name in ("sweep", "cohort", "sensitivity"):
         if (table := getattr(document, name)) is not None and table.get("in_report") is not False:
@@ -119,12 +118,11 @@ def write_run(study: "Study", folder: Path, formats: Sequence[str], runner: Runn
         )
         sections.append(study_sections.fit_section(fitted))
     sections += [plan_sections.assumptions(scenario), plan_sections.METHODS]
-    first_sentence = headline(words, plan.verdict)
     opening = Opening(
         plan.verdict,
-        first_sentence,
-        plan.reason.removeprefix(first_sentence),
-        f"The cost is {plan.cost:.4g} {plan.units['cost']}." * bool(plan.schedule),
+        plan.headline,
+        plan.reason.removeprefix(plan.headline),
+        plan.price,
         [
             plan_sections.schedule_table(plan.schedule, study.levers, plan.units["time"]),
             plan_sections.before_and_after(plan, idle, words),

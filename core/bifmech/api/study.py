@@ -14,8 +14,10 @@ from bifmech.domain.scenario import Scenario
 from bifmech.errors import InputError, located, suggest
 from bifmech.planning import comparisons, planner
 from bifmech.planning.robustness import Robustness, robustness
+from bifmech.planning.wording import appraisal_sentences, show_schedule
 from bifmech.simulation import tipping
-from bifmech.simulation.outcome import Outcome, follow, replay
+from bifmech.simulation.feedback import follow
+from bifmech.simulation.outcome import Outcome, replay
 from bifmech.simulation.problem import Problem
 from bifmech.simulation.runs import run
 from bifmech.simulation.schedule import (
@@ -87,14 +89,11 @@ class Study:
         """A copy with these parameters and [plan] settings replaced, written as in a scenario file."""
         scenario, parameters = self.scenario, parameters or {}
         dotted = {name: value for name, value in parameters.items() if "." in name}
-        raw = scenario.raw_with(dotted) if dotted else scenario.raw
         plain = {name: value for name, value in parameters.items() if name not in dotted}
-        tables = {"parameters": raw.get("parameters", {}) | plain, "plan": raw.get("plan", {}) | plan, "schedule": None}
-        return Study(
-            Scenario.of(
-                {name: v for name, v in {**raw, **tables}.items() if v is not None}, scenario.path, scenario.registry
-            )
-        )
+        raw = dict(scenario.raw_with(dotted) if dotted else scenario.raw)
+        raw["parameters"] = raw.get("parameters", {}) | plain
+        raw.pop("schedule", None)  # it may not fit the new bounds
+        return Study(Scenario.of(raw, scenario.path, scenario.registry).with_plan(**plan))
 
     def plan(self, *, explain: bool = True) -> planner.Plan:
         """The verdict and its schedule. `explain=False` skips the searches for what is missing."""
@@ -106,6 +105,14 @@ class Study:
     def simulate(self, schedule: Schedule | str | Path = ()) -> Outcome:
         """Replay steps, or a schedule file, up to the horizon."""
         return replay(self.problem, self._steps(schedule))
+
+    def in_words(self, schedule: Schedule) -> str:
+        """A schedule in one line, with nothing rounded."""
+        return show_schedule(self._steps(schedule), self.levers, self.domain.time_unit)
+
+    def worth(self, outcome: Outcome) -> list[str]:
+        """Sentences on an outcome's net present value, payback and money, and on who loses."""
+        return appraisal_sentences(self.problem, outcome.appraisal)
 
     def lasts(self, schedules: Sequence[Schedule]) -> Array:
         """Whether each of many schedules ends in the target's basin."""
@@ -169,9 +176,14 @@ class Study:
         """What the margin costs, the point of no return, and how stochastic learners fare; None without a switch."""
         return robustness(self.problem, self.plan(), self.scenario.document.seed) if self.plan().switches else None
 
-    def frontier(self) -> list[tuple[float, float]]:
-        """Pairs (deadline, least cost found); none without a switch."""
+    @cached_property
+    def hurried(self) -> list[tuple[float, Outcome]]:
+        """Deadlines, each with the outcome of the least effort found for it; none without a switch."""
         return comparisons.frontier(self.problem, self.plan()) if self.plan().switches else []
+
+    def frontier(self) -> list[tuple[float, float]]:
+        """Pairs (deadline, least effort found); none without a switch."""
+        return [(deadline, outcome.cost) for deadline, outcome in self.hurried]
 
     @cached_property
     def _compared(self) -> tuple[list[comparisons.Comparison], list[str]]:

@@ -28,10 +28,8 @@ def _print_plan(study: "Study") -> None:
     found = study.plan()
     click.echo(f"Verdict: {click.style(found.verdict, bold=True)}\n\n{found.reason}\n")
     print_table(schedule_table(found.schedule, study.levers, found.units["time"]))
-    if found.schedule:
-        click.echo(f"Cost: {found.cost:.5g} {found.units['cost']}")
-    for caveat in study.domain.words().caveats:
-        click.echo(caveat)
+    for line in (*found.price, *study.domain.words().caveats):
+        click.echo(line)
 
 
 @click.command()
@@ -73,7 +71,7 @@ def plan(scenario: str, plugins: list[Path], as_json: bool) -> None:
 @json_option
 def simulate(scenario: str, plugins: list[Path], schedule: Path | None, as_json: bool) -> None:
     """Run your own schedule."""
-    from bifmech.planning.reasons import cost_unit
+    from bifmech.planning.reasons import outcome_sentences
 
     study = bifmech.load(scenario, plugins)
     steps = schedule or study.own_schedule
@@ -83,10 +81,8 @@ def simulate(scenario: str, plugins: list[Path], schedule: Path | None, as_json:
     if as_json:
         print_json(outcome.to_dict())
         return
-    x, y = outcome.end
-    click.echo(f"At the horizon: {study.domain.describe(x, y)}; x = {x:.6g}, y = {y:.6g}.")
-    click.echo(f"It {'ends' if outcome.lasts else 'does not end'} in the target's basin.")
-    click.echo(f"Cost: {outcome.cost:.5g} {cost_unit(study.problem)}")
+    for line in outcome_sentences(outcome):
+        click.echo(line)
 
 
 COMMANDS = [run, plan, simulate]

@@ -63,6 +63,22 @@ def checked_welfare(domain: Domain, level: Levels, x: Numbers, y: Numbers) -> Ar
     return values
 
 
+def checked_money(domain: Domain, level: Levels, x: Numbers, y: Numbers) -> Array:
+    with blamed(domain.name), np.errstate(all="ignore"):
+        money = np.abs(domain.money_moved(level, x, y)) + np.zeros_like(x)
+    if not np.isfinite(money).all():
+        raise PluginError(f"plugin '{domain.name}' returned NaN or an infinity from money_moved()")
+    return np.asarray(money)
+
+
+def checked_parties(domain: Domain, level: Levels, x: Numbers, y: Numbers) -> dict[str, Array]:
+    with blamed(domain.name), np.errstate(all="ignore"):
+        parties = {name: flow + np.zeros_like(x) for name, flow in domain.payoffs_by_party(level, x, y).items()}
+    if not all(np.isfinite(flow).all() for flow in parties.values()):
+        raise PluginError(f"plugin '{domain.name}' returned NaN or an infinity from payoffs_by_party()")
+    return parties
+
+
 def peak_exposure(lever: Lever, level: Numbers) -> Numbers:
     """The most that reaches the game when the lever is left at this level."""
     return level if lever.interval is None else level / -np.expm1(-np.log(2) * lever.interval / lever.half_life)

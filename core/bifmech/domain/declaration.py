@@ -37,7 +37,7 @@ class Lever:
     baseline: Numbers = 0.0
     label: str = ""
     unit: str = ""  # "%" shows a fraction as a percentage
-    weight: float = 1.0  # of its effort in the cost
+    weight: Numbers = 1.0  # of its effort in the cost
     half_life: Numbers = None
     interval: float | None = None
     increment: float | None = None  # levels come in whole multiples of it, such as tablets
@@ -60,8 +60,17 @@ class Lever:
         # The allowance forgives the rounding of times such as 1/3.
         return np.ceil(end / self.interval - 1e-6) - np.ceil(start / self.interval - 1e-6)
 
-    def show(self, level: float) -> str:
-        return f"{100 * level:.4g}%" if self.unit == "%" else f"{level:.4g} {self.unit}".strip()
+    def dose_times(self, start: float, end: float) -> list[float]:
+        """When a step from start to end gives this lever's doses; never, if it is not dosed."""
+        if self.interval is None:
+            return []
+        first = int(self.applications(0, start))
+        count = int(self.applications(start, end))
+        return [float(f"{number * self.interval:.14g}") for number in range(first, first + count)]
+
+    def show(self, level: float, digits: int = 4) -> str:
+        """A level with its unit."""
+        return f"{100 * level:.{digits}g}%" if self.unit == "%" else f"{level:.{digits}g} {self.unit}".strip()
 
 
 @dataclass(frozen=True)
@@ -96,6 +105,7 @@ class Words:
     verdicts: Mapping[str, str] = field(default_factory=dict)  # replace the opening sentence of these verdicts
     remark: str = ""  # ends every reason
     caveats: Sequence[str] = ()  # shown beside the verdict
+    currency: str = ""  # a domain that names one is appraised in it, and writes `money_moved`
 
     def share(self, side: int) -> str:
         return f"{self.populations[side]} on {self.actions[side][0]}"
@@ -134,6 +144,21 @@ class Domain(Parameters):
     def running_cost(self, level: Levels, x: Numbers, y: Numbers) -> Numbers:
         """Welfare that using the levers burns, per unit of time."""
         return 0.0
+
+    def money_moved(self, level: Levels, x: Numbers, y: Numbers) -> Numbers:
+        """What the levers pay out or raise per unit of time, each flow counted as positive."""
+        return 0.0
+
+    def payoffs_by_party(self, level: Levels, x: Numbers, y: Numbers) -> Mapping[str, Numbers]:
+        """What each party is left with per unit of time, by name. They add up to welfare net of running cost."""
+        return {}
+
+    def other_readings(self) -> Mapping[str, Mapping[str, object]]:
+        """Other defensible ways to count welfare: a phrase such as "with noise read as taste", and its parameters.
+
+        The verdict says so where one of them disagrees on whether to act.
+        """
+        return {}
 
     def words(self) -> Words:
         return Words()

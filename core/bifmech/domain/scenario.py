@@ -7,11 +7,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+from bifmech.domain.budget import read_budget
 from bifmech.domain.checks import checked_levers
 from bifmech.domain.declaration import Domain, Lever
 from bifmech.domain.parameters import Entry
 from bifmech.domain.registry import Registry, registry_with
-from bifmech.domain.settings import FORMAT, Document, PlanSettings
+from bifmech.domain.settings import FORMAT, Document, PlanSettings, flattened
 from bifmech.domain.units import Converted
 from bifmech.errors import InputError, blamed, located, suggest
 from bifmech.files.text import parse_toml, read_text
@@ -31,19 +32,16 @@ def find_scenario(name: str | Path) -> Path:
     return path
 
 
-def flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """TOML reads `a.b = 1` as a nested table; this gives the dotted names back."""
-    for name, value in table.items():
-        if isinstance(value, dict):
-            yield from flattened(value, f"{prefix}{name}.")
-        else:
-            yield prefix + name, value
-
-
 def effort_unit(levers: Sequence[Lever]) -> str:
     """The dose unit, where every lever is dosed in the same one. Other effort is a bare number."""
     units = {lever.dose_unit for lever in levers}
     return units.pop() if len(units) == 1 else ""
+
+
+def _plan_units(domain: Domain, levers: Sequence[Lever], budget_is_money: bool) -> dict[str, str]:
+    """What fills in the units that [plan] declares."""
+    budget = domain.words().currency if budget_is_money else effort_unit(levers)
+    return {"time": domain.time_unit, "budget": budget}
 
 
 @dataclass(frozen=True)
@@ -90,6 +88,7 @@ class Scenario:
     domain: Domain
     levers: list[Lever]
     plan: PlanSettings
+    budget_is_money: bool
 
     @classmethod
     def load(cls, source: str | Path | Mapping[str, Any], plugins: Sequence[str | Path] = ()) -> Self:
@@ -109,11 +108,11 @@ class Scenario:
             kind = registry.domain(document.domain)
             with blamed(kind.name):
                 domain = kind.read(document.parameters, "parameters")
-            levers, time = checked_levers(domain), kind.time_unit
-            plan = PlanSettings.read(
-                kind.default_plan() | document.plan, "plan", {"time": time, "effort": effort_unit(levers)}
-            )
-            scenario = cls(raw, path, registry, document, domain, levers, plan)
+                currency = domain.words().currency
+            levers = checked_levers(domain)
+            written, in_money = read_budget(kind.default_plan() | document.plan, currency)
+            plan = PlanSettings.read(written, "plan", _plan_units(domain, levers, in_money))
+            scenario = cls(raw, path, registry, document, domain, levers, plan, in_money)
             scenario._check_names()
         return scenario
 
@@ -148,7 +147,7 @@ class Scenario:
 
     def entries(self) -> list[Entry]:
         """The domain's parameters, then the plan's settings with their units filled in."""
-        units = {"time": self.domain.time_unit, "effort": effort_unit(self.levers)}
+        units = _plan_units(self.domain, self.levers, self.budget_is_money)
         return [
             *self.domain.entries(),
             *(
@@ -194,7 +193,10 @@ class Scenario:
     def raw_with(self, values: Mapping[str, Any]) -> Mapping[str, Any]:
         raw = self._with_default_groups
         for name, value in values.items():
-            raw = (self.addresses.get(name) or self.address(name)).put(raw, value)
+            address = self.addresses.get(name) or self.address(name)
+            if address.name == "plan.budget" and self.budget_is_money and not isinstance(value, str):
+                value = f"{value} {address.unit}"  # a bare number could be read as effort
+            raw = address.put(raw, value)
         return raw
 
     @cached_property
@@ -203,6 +205,13 @@ class Scenario:
         fields = type(self.domain).model_fields
         groups = {name: field.default for name, field in fields.items() if isinstance(field.default, dict)}
         return {**self.raw, "parameters": groups | self.document.parameters}
+
+    def with_plan(self, **settings: Any) -> "Scenario":
+        """A copy with these keys of [plan] replaced. A budget of money stays one, whatever the objective becomes."""
+        plan = dict(self.document.plan)
+        if self.budget_is_money and self.plan.budget is not None:
+            plan["budget"] = f"{self.plan.budget} {self.domain.words().currency}"
+        return Scenario.of({**self.raw, "plan": plan | settings}, self.path, self.registry)
 
     def with_values(self, values: Mapping[str, Any]) -> "Scenario":
         return Scenario.of(self.raw_with(values), self.path, self.registry)

@@ -1,5 +1,6 @@
 """The parts of a scenario that are the same for every domain."""
 
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import BeforeValidator, PlainValidator
@@ -24,6 +25,21 @@ def _groups(value: Any) -> Any:
     return [value] if isinstance(value, list) and value and isinstance(value[0], str) else value
 
 
+def flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """TOML reads `a.b = 1` as a nested table; this gives the dotted names back."""
+    for name, value in table.items():
+        if isinstance(value, dict):
+            yield from flattened(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value
+
+
+def _dotted(value: Any) -> Any:
+    if not isinstance(value, dict):
+        raise InputError('must give shares by name, as in { x = "50 %" }')
+    return dict(flattened(value))
+
+
 Place: TypeAlias = Annotated[Any, PlainValidator(_place)]
 Names: TypeAlias = Annotated[
     tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
@@ -34,8 +50,11 @@ class PlanSettings(Parameters):
     """The [plan] table."""
 
     target: Place = parameter("best", 'The "best" or "worst" stable equilibrium, or the one nearest [x, y]')
-    objective: Literal["effort", "time", "welfare"] = parameter(
-        "effort", 'Least "effort", least "time" to arrive, or most discounted "welfare" net of cost'
+    reach: Annotated[dict[str, float], BeforeValidator(_dotted)] = parameter(
+        {}, "Instead of a target, the least shares to reach by the horizon, by name", above=0, below=1
+    )
+    objective: Literal["effort", "time", "money", "welfare"] = parameter(
+        "effort", 'Least "effort", "time" to arrive or "money", or "welfare" for the highest net present value'
     )
     horizon: float = parameter(
         ..., "By then both shares are within the tolerance of the target, for good", unit="{time}", above=0, at_most=1e9
@@ -48,7 +67,10 @@ class PlanSettings(Parameters):
         0.01, "The share of welfare that levers left on must add for the verdict hold", at_least=0
     )
     budget: float | None = parameter(
-        None, "The most effort to spend, in the unit of the cost", unit="{effort}", at_least=0
+        None,
+        "The most to spend: money if written with the currency or if the objective is money, and otherwise effort",
+        unit="{budget}",
+        at_least=0,
     )
     min_step: float | None = parameter(None, "Levers change only at multiples of this time", unit="{time}", above=0)
     welfare_floor: float | None = parameter(
@@ -61,7 +83,7 @@ class PlanSettings(Parameters):
         ..., "Continuous rate at which later welfare counts less", unit="1/{time}", at_least=0
     )
     effort_price: float = parameter(
-        1, "Welfare that one unit of cost is worth, under the objective welfare", at_least=0
+        0, "Welfare that one unit of effort is worth, if it has a price beyond the domain's own costs", at_least=0
     )
 
 

@@ -7,8 +7,10 @@ import numpy as np
 
 from bifmech.domain.checks import checked_conditions
 from bifmech.errors import InputError
+from bifmech.planning.audit import broken_limits, failed_corners, is_in_time
 from bifmech.planning.planner import Plan
-from bifmech.planning.search import find_switch
+from bifmech.planning.rounding import TIME_DIGITS, rounded_up
+from bifmech.planning.switching import find_switch
 from bifmech.simulation.outcome import Outcome, point, replay
 from bifmech.simulation.problem import Problem
 from bifmech.simulation.schedule import Schedule, Step, Strategy, to_schedule
@@ -17,6 +19,9 @@ from bifmech.theory.analysis import game_class
 from bifmech.theory.arrays import rows
 from bifmech.theory.mechanisms import hysteresis_settings, mechanism
 from bifmech.theory.payoffs import Diagonal
+
+_DEADLINES = np.linspace(0, 1, 4)[1:] ** 2  # of the way from the fastest switch to the latest deadline
+_PRECISION = 0.01  # of the search: costs that are closer than this tie
 
 
 @dataclass(frozen=True)
@@ -28,11 +33,11 @@ class Comparison:
     note: str = ""
 
     def to_dict(self) -> dict[str, object]:
-        done = self.outcome
-        results = done and {"welfare": float(done.welfare[-1]), "present_value": done.present_value} | {
-            name: value for name, value in done.to_dict().items() if name in ("end", "cost", "lasts", "arrival")
-        }
-        return {"name": self.name, "note": self.note, **(results or {})}
+        if (done := self.outcome) is None:
+            return {"name": self.name, "note": self.note}
+        results = {name: value for name, value in done.to_dict().items() if name not in ("format", "start", "units")}
+        measures = {"welfare": float(done.welfare[-1]), "present_value": done.present_value}
+        return {"name": self.name, "note": self.note, **measures, **results}
 
 
 def compare(problem: Problem, plan: Plan, own: Schedule | None, added: Sequence[Strategy]) -> list[Comparison]:
@@ -40,7 +45,8 @@ def compare(problem: Problem, plan: Plan, own: Schedule | None, added: Sequence[
     highest = problem.pushes(np.array([control.up for control in problem.controls]).reshape(-1, 1, 1))
     always = to_schedule(Timetable(np.array([[0], [horizon]]), highest), problem.levers)
     extra = [_tried(problem, strategy) for strategy in added]
-    named_by_domain = [one.outcome.schedule for one in extra if one.outcome and not one.note]
+    plain = [one.outcome for one, strategy in zip(extra, added, strict=True) if not strategy.note]
+    named_by_domain = [outcome.schedule for outcome in plain if outcome]
     usual = [Strategy("Do nothing", []), Strategy("Levers always at their maximum", always)]
     return [
         *([Comparison("The plan", plan.outcome)] if plan.schedule else []),
@@ -56,11 +62,15 @@ def _tried(problem: Problem, strategy: Strategy) -> Comparison:
         outcome = replay(problem, strategy.schedule)
     except InputError as error:
         return Comparison(strategy.name, None, f"Not run: {error}")
-    overspent = problem.cost(problem.timetable(outcome.schedule))[1][0] > 0
-    broken = ["Over your budget."] * bool(overspent) + ["Breaks your welfare floor."] * bool(
-        np.any(problem.breach(outcome.run))
-    )
-    return Comparison(strategy.name, outcome, " ".join(filter(None, [strategy.note, *broken])))
+    notes = [strategy.note, *(f"It goes past {limit}." for limit in broken_limits(problem, outcome))]
+    if outcome.schedule and outcome.goal_time is not None and (outcome.switches or problem.level):
+        if not is_in_time(problem, outcome):
+            notes.append("It misses your horizon.")
+        if failed_corners(problem, outcome).size:
+            notes.append("It lacks your margin.")
+    if outcome.appraisal and outcome.appraisal.held and problem.settings.discount_rate:
+        notes.append("Its net present value is that of keeping its last levels for ever.")
+    return Comparison(strategy.name, outcome, " ".join(filter(None, notes)))
 
 
 def _papers_mechanism(problem: Problem, plan: Plan) -> Comparison:
@@ -95,26 +105,26 @@ def _papers_mechanism(problem: Problem, plan: Plan) -> Comparison:
     return _tried(problem, Strategy(name, steps, "The paper gives no durations; each step is left to settle."))
 
 
-def frontier(problem: Problem, plan: Plan, points: int = 3) -> list[tuple[float, float]]:
-    """(deadline, least cost found), from the fastest switch to the horizon, at the margin that the plan has."""
+def frontier(problem: Problem, plan: Plan) -> list[tuple[float, Outcome]]:
+    """Deadlines from the fastest switch to the horizon, each with the schedule of least effort found for it.
+
+    All have the plan's margin. Where the plan itself is of least effort, one that ties with it shows the plan.
+    """
     settings = problem.settings
     problem = problem.changed(margin=min(settings.margin, plan.margin or 0.0), objective="effort")
-    found = [plan.outcome]
-    if fastest := find_switch(problem.changed(objective="time"), breadth=0.5):
-        found.append(replay(problem, to_schedule(fastest, problem.levers)))
-    first, last = (_deadline(outcome) for outcome in (found[-1], found[0]))
-    if settings.objective != "effort":
-        last = settings.horizon
+    by_effort = settings.objective == "effort"
+    fastest = find_switch(problem.changed(objective="time"), breadth=0.5) or plan.outcome
     # Past the cheapest plan's own arrival there is nothing more to save.
-    for deadline in (
-        first + (last - first) * np.linspace(0, 1, points + 1)[1 : points + (settings.objective != "effort")] ** 2
-    ):
-        if table := find_switch(problem.changed(horizon=float(deadline)), breadth=0.5):
-            found.append(replay(problem, to_schedule(table, problem.levers)))
-    deadlines = sorted({*map(_deadline, found), settings.horizon})
-    return [(deadline, min(one.cost for one in found if _deadline(one) <= deadline)) for deadline in deadlines]
+    latest = plan.outcome.deadline if by_effort else settings.horizon
+    deadlines = fastest.deadline + (latest - fastest.deadline) * (_DEADLINES[:-1] if by_effort else _DEADLINES)
+    hurried = [find_switch(problem.changed(horizon=float(deadline)), breadth=0.5) for deadline in deadlines]
+    found = [fastest, *filter(None, hurried)]
+    if by_effort:
+        found = [one for one in found if not (1 - _PRECISION) * plan.cost <= one.cost < plan.cost]
+    found.append(plan.outcome)
 
+    def cheapest(deadline: float) -> Outcome:
+        return min((one for one in found if one.deadline <= deadline), key=lambda one: one.cost)
 
-def _deadline(outcome: Outcome) -> float:
-    """The shortest horizon that this schedule meets."""
-    return max(outcome.time[-1] if outcome.arrival is None else outcome.arrival, outcome.schedule[-1].end)
+    stated = {min(rounded_up(one.deadline, TIME_DIGITS), settings.horizon) for one in found}
+    return [(deadline, cheapest(deadline * (1 + 1e-9))) for deadline in sorted({*stated, settings.horizon})]

@@ -1,12 +1,14 @@
 """Differential evolution on islands, with constraints ranked before cost.
 
-SciPy's version takes one population and judges constraints apart from cost; here both come from one batch of
-simulations, and a trial that cannot beat its parent is never simulated.
+The mutation is "current-to-pbest/1" (Zhang and Sanderson, JADE, 2009) without crossover, so that it follows a ridge in
+any direction. Constraints are ranked by Deb's rules (2000). SciPy's version takes one population and judges
+constraints apart from cost; here both come from one batch of simulations, and a trial that cannot beat its parent is
+never simulated.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -15,10 +17,17 @@ from bifmech.theory.arrays import Array
 # Takes genes (genes, n) and the cost that each must beat (-inf skips it); returns each one's violation and cost.
 Judge: TypeAlias = Callable[[Array, Array], tuple[Array, Array]]
 
-_PATIENCE = 12  # generations
+_PATIENCE = 12  # generations over which progress is measured, unless the caller says otherwise
+_PRECISION = 2e-7  # costs and violations are kept in single precision, so that no unit's rounding breaks a tie
+_STALLED = 3e-4  # progress, as a share of the cost, that is not worth more generations
+_STUCK_AFTER = 4  # generations in which an island that breaks a constraint must come closer to keeping it
+_STUCK = 0.997  # of its violation then
+_SMALLEST_RATIO = 1e-30  # keeps a ratio of genes finite
+_LEADERS = 6  # a trial is drawn towards one of the best sixth of its island
+_SHORTEST_STRIDE = 0.35  # of the difference between two members; the longest is all of it
 
 
-@dataclass
+@dataclass(frozen=True)
 class Population:
     """`genes` is (genes, islands, members); `violation` and `cost` are (islands, members)."""
 
@@ -27,32 +36,71 @@ class Population:
     cost: Array
 
     @classmethod
-    def judged(cls, genes: Array, judge: Judge) -> "Population":
-        flat = genes.reshape(len(genes), -1)
-        violation, cost = judge(flat, np.full(flat.shape[1], np.inf))
-        return cls(genes, violation.reshape(genes.shape[1:]), cost.reshape(genes.shape[1:]))
+    def judged(cls, genes: Array, judge: Judge, to_beat: Array | None = None) -> "Population":
+        islands = genes.shape[1:]
+        to_beat = np.full(islands, np.inf) if to_beat is None else to_beat
+        forgiving = to_beat * (1 + _PRECISION * np.sign(to_beat))
+        violation, cost = judge(genes.reshape(len(genes), -1), forgiving.ravel())
+        return cls(genes, violation.astype(np.float32).reshape(islands), cost.astype(np.float32).reshape(islands))
+
+    @property
+    def any_feasible(self) -> bool:
+        return not self.violation.all()
 
     def fittest(self, count: int) -> "Population":
         """The best members of each island, best first."""
-        order = np.arange(len(self.cost))[:, None], np.lexsort((self.cost, self.violation))[:, :count]
-        return Population(self.genes[:, *order], self.violation[order], self.cost[order])
+        island = np.arange(len(self.cost))[:, None]
+        member = np.lexsort((self.cost, self.violation))[:, :count]
+        return Population(self.genes[:, island, member], self.violation[island, member], self.cost[island, member])
 
     def islands(self, chosen: Array) -> "Population":
         return Population(self.genes[:, chosen], self.violation[chosen], self.cost[chosen])
 
+    def island_order(self) -> Array:
+        """The islands by their best members, best first."""
+        best = self.fittest(1)
+        return np.lexsort((best.cost[:, 0], best.violation[:, 0]))
+
     def ranked(self) -> "Population":
         """Everyone on one island, best first."""
-        everyone = Population(
-            self.genes.reshape(len(self.genes), 1, -1), self.violation.reshape(1, -1), self.cost.reshape(1, -1)
-        )
-        return everyone.fittest(self.cost.size)
+        genes = self.genes.reshape(len(self.genes), 1, -1)
+        return Population(genes, self.violation.reshape(1, -1), self.cost.reshape(1, -1)).fittest(self.cost.size)
 
 
-def _finished(earlier: Array, now: Array) -> bool:
-    """Whether every island's best (violation, cost) has stalled, or gains too slowly to catch the leader."""
-    progress, feasible = np.abs(earlier - now), now[0] == 0
-    behind = np.where(feasible, now[1] - now[1].min(where=feasible, initial=np.inf), 0)
-    return bool((progress <= np.maximum(3e-4 * np.abs(now), [0 * behind, behind / 2])).all())
+class _Standing(NamedTuple):
+    """Of each island's best member. Its cost counts as zero while it breaks a constraint."""
+
+    violation: Array
+    cost: Array
+
+
+def _finished(earlier: _Standing, now: _Standing) -> bool:
+    """Whether every island has stalled, or gains too slowly to catch the leader."""
+    feasible = now.violation == 0
+    leader = now.cost.min(where=feasible, initial=np.inf)
+    behind = np.where(feasible, now.cost - leader, 0)
+    no_closer = earlier.violation - now.violation <= _STALLED * now.violation
+    no_cheaper = np.abs(earlier.cost - now.cost) <= np.maximum(_STALLED * np.abs(now.cost), behind / 2)
+    return bool((no_closer & no_cheaper).all())
+
+
+def _trials(genes: Array, by_ratio: Array | None, generator: np.random.Generator) -> Array:
+    """One trial for each member of islands that are sorted best first."""
+    _, islands, members = genes.shape
+    island = np.arange(islands)[:, None]
+    draws = generator.random((4, islands, members))
+    leader = genes[:, island, (draws[0] * max(2, members // _LEADERS)).astype(int)]
+    plus = genes[:, island, (draws[1] * members).astype(int)]
+    minus = genes[:, island, (draws[2] * members).astype(int)]
+    stride = _SHORTEST_STRIDE + (1 - _SHORTEST_STRIDE) * draws[3]
+    trials = genes + stride * (leader - genes + plus - minus)
+    if by_ratio is not None:
+        above = leader[by_ratio] * plus[by_ratio]
+        below = genes[by_ratio] * minus[by_ratio]
+        usable = (above > 0) & (below > _SMALLEST_RATIO * above)
+        ratio = above / np.where(usable, below, 1)
+        trials[by_ratio] = np.where(usable, genes[by_ratio] * ratio**stride, trials[by_ratio])
+    return np.asarray(trials)
 
 
 def evolve(
@@ -61,47 +109,36 @@ def evolve(
     repair: Callable[[Array], Array],
     generations: int,
     generator: np.random.Generator,
+    *,
+    patience: int = _PATIENCE,
     first_feasible: bool = False,
-    scales: Array | None = None,
+    by_ratio: Array | None = None,
 ) -> Population:
-    """Improve each island until the generations run out, or the best member has long stopped improving.
+    """Improve each island until the generations run out, or its best member has long stopped improving.
 
-    The genes that `scales` marks move by ratios rather than differences, so that their size does not matter, and a
+    The genes that `by_ratio` lists move by ratios rather than differences, so that their size does not matter, and a
     trade of strength against duration is a straight line.
     """
-    count, islands, members = population.genes.shape
-    island, leaders, history = np.arange(islands)[:, None], max(2, members // 6), []
+    history: list[_Standing] = []
     for _ in range(generations):
-        population = population.fittest(members)
+        population = population.fittest(population.cost.shape[1])
         genes, violation, cost = population.genes, population.violation, population.cost
-        history.append(np.array([violation[:, 0], cost[:, 0] * (violation[:, 0] == 0)]))
-        if (len(history) > _PATIENCE and _finished(history[-_PATIENCE], history[-1])) or (
-            first_feasible and not violation.all()
-        ):
+        history.append(_Standing(violation[:, 0], np.where(violation[:, 0] == 0, cost[:, 0], 0)))
+        if first_feasible and population.any_feasible:
             break
-        draws = generator.random((4, islands, members))
-        leader, one, other = (draws[:3] * np.array([leaders, members, members])[:, None, None]).astype(int)
-        best, plus, minus, reach = (
-            genes[:, island, leader],
-            genes[:, island, one],
-            genes[:, island, other],
-            0.35 + 0.65 * draws[3],
-        )
-        trial = genes + reach * (best - genes + plus - minus)
-        if scales is not None:
-            above, below = best[scales] * plus[scales], genes[scales] * minus[scales]
-            usable = (above > 0) & (below > 0)
-            trial[scales] = np.where(
-                usable, genes[scales] * (above / np.where(usable, below, 1)) ** reach, trial[scales]
-            )
-        trial = repair(trial)
-        bar = np.where(violation == 0, cost, np.inf)
-        if len(history) > 4 and not violation.all():
+        if len(history) > patience and _finished(history[-patience], history[-1]):
+            break
+        trials = repair(_trials(genes, by_ratio, generator))
+        to_beat = np.where(violation == 0, cost, np.inf)
+        if len(history) > _STUCK_AFTER and population.any_feasible:
             # An island that is stuck short of the constraints drifts to the longest runs, the slowest to judge.
-            bar[history[-1][0] > 0.997 * history[-5][0]] = -np.inf
-        new_violation, new_cost = (a.reshape(cost.shape) for a in judge(trial.reshape(count, -1), bar.ravel()))
-        better = (new_violation < violation) | ((new_violation == violation) & (new_cost <= cost))
+            stuck = history[-1].violation > _STUCK * history[-1 - _STUCK_AFTER].violation
+            to_beat[stuck] = -np.inf
+        new = Population.judged(trials, judge, to_beat)
+        better = (new.violation < violation) | ((new.violation == violation) & (new.cost <= cost))
         population = Population(
-            np.where(better, trial, genes), np.where(better, new_violation, violation), np.where(better, new_cost, cost)
+            np.where(better, trials, genes),
+            np.where(better, new.violation, violation),
+            np.where(better, new.cost, cost),
         )
     return population

@@ -1,126 +1,188 @@
 """Theorem 5 under real bounds: the best state that levers left on can sustain, and the way there."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
+from bifmech.planning.audit import broken_limits
 from bifmech.planning.evolution import Population, evolve
-from bifmech.planning.pulses import enactable, significant
-from bifmech.simulation.problem import Problem
+from bifmech.planning.rounding import LEVEL_DIGITS, enactable, significant
+from bifmech.planning.search import SEED
+from bifmech.simulation.appraisal import money_moved, present_value
+from bifmech.simulation.long_run import Sustained, cycle_length, long_run, over_next_cycle
+from bifmech.simulation.outcome import Outcome, point, replay
+from bifmech.simulation.problem import Problem, overspend
 from bifmech.simulation.runs import run
+from bifmech.simulation.schedule import to_schedule
 from bifmech.simulation.timetable import Timetable
-from bifmech.theory.arrays import Array, Point, sigmoid
+from bifmech.theory.arrays import Array, Point
+
+_LATTICE = 400  # levels tried first
+_DOSED_LATTICE = 36  # fewer, as each takes a periodic orbit
+_FAR_STATES = np.array(list(product((-8.0, 8.0), repeat=2))).T  # logits; some lie in every basin
+_SEEDS = 40  # on each island; of those,
+_FROM_LATTICE = 12  # this many hold the lattice's best levels,
+_WEAKENED = 8  # and this many a part of the very best, in case a limit forbids it
+_SAMPLES = 60  # panels, where a limit or the objective looks along the way
+_SLACK = 3e-4  # of a floor or a budget of money, kept in hand for the error of the estimate
+_STEP_PENALTY = 1e-3  # of the gain, for each change of level
+_TIE_BREAK = 1e-3  # of the gain, for the full effort
+_NEGLIGIBLE = 1e-9  # of welfare
 
 
 @dataclass(frozen=True)
 class Holding:
-    """Pushes left on, the state that they sustain, and its gain over the alternative, net of running cost."""
+    """Pushes left on, and what they sustain in the long run; under repeated doses, its mean over a cycle."""
 
     push: Array
     state: Point
-    gain: float
-    share: float  # the gain, over the alternative's welfare
+    welfare: float
+    gain: float  # over the alternative, net of running cost
+    share: float | None  # the gain, over the alternative's welfare
+
+    @classmethod
+    def of(cls, push: Array, sustained: Sustained, member: int, alternative: float) -> "Holding":
+        gain = float(sustained.value[member] - alternative)
+        share = gain / abs(alternative) if alternative else None
+        return cls(push[:, member], point(sustained.shares[:, member]), float(sustained.welfare[member]), gain, share)
 
 
-def _mean_levels(problem: Problem, push: Array) -> dict[str, Array]:
-    """What reaches the game on average once these pushes have been on for long."""
-    scale = [
-        1.0 if lever.interval is None else lever.half_life / np.log(2) / lever.interval for lever in problem.levers
-    ]
-    return problem.model.levels(push * np.array(scale)[:, None])
+def _worth_it(problem: Problem, gain: float, alternative: float) -> bool:
+    negligible = _NEGLIGIBLE * np.abs(problem.model.values).max()
+    return bool(gain >= problem.settings.min_gain * abs(alternative) and gain > negligible)
 
 
-def _worth_it(problem: Problem, gain: float, value: float) -> bool:
-    return gain >= problem.settings.min_gain * abs(value) and gain > 1e-9 * np.abs(problem.model.values).max()
+def _lattice(problem: Problem) -> Array:
+    """Pushes (levers, n) to try first, as they could be enacted."""
+    push = problem.lattice(_DOSED_LATTICE if cycle_length(problem.levers) else _LATTICE)
+    return problem.pushes(np.array([enactable(control, push[control.members[0]]) for control in problem.controls]))
 
 
 def better_than_target(problem: Problem) -> Holding | None:
     """The best of a lattice of levels left on once the target is reached, if it beats the target."""
-    model, push = problem.model, problem.lattice(200)
-    levels = _mean_levels(problem, push)
-    x, y = sigmoid(model.settle(levels, model.at(model.target_slot)))
-    value = float(model.value(model.baseline, *model.target)[0])
-    gains = model.value(levels, x, y) - value
-    best = gains.argmax()
-    if not _worth_it(problem, gains[best], value):
-        return None
-    return Holding(push[:, best], (x[best], y[best]), gains[best], gains[best] / (abs(value) or np.nan))
+    model, push = problem.model, _lattice(problem)
+    sustained = long_run(model, push, model.at(model.target_slot))
+    at_target = float(model.value(model.baseline, *model.target)[0])
+    best = Holding.of(push, sustained, int(sustained.value.argmax()), at_target)
+    return best if _worth_it(problem, best.gain, at_target) else None
 
 
 class _Holds:
-    """Genes (2 * controls + 1, n): the pushes to hold, the pushes of an opening step, and that step's length."""
+    """A hold is one opening step and then constant levels.
+
+    Genes (2 * controls + 1, n) are the pushes to hold, the pushes of the opening step, and that step's length.
+    """
 
     def __init__(self, problem: Problem) -> None:
-        self.problem, self.model, self.horizon = problem, problem.model, problem.settings.horizon
-        self.low = np.array([*[control.down for control in problem.controls] * 2, 0.0])[:, None, None]
-        self.high = np.array([*[control.up for control in problem.controls] * 2, self.horizon / 2])[:, None, None]
-        # Doses make welfare ripple, so it is averaged over the last interval.
-        self.window = min(max(lever.interval or 1e-6 * self.horizon for lever in problem.levers), self.horizon)
-        along = self.model.times(self.horizon, 2 if problem.settings.welfare_floor is None else 400)
-        self.times = np.union1d(along, np.linspace(self.horizon - self.window, self.horizon, 7))[:, None]
-        self.full_effort = problem.cost(self.timetable(np.where(self.high > 0, self.high, self.low)[:, 0]))[0]
-        self.idle = self.values(self.timetable(np.zeros((len(self.low), 1))))[0]
+        self.problem, self.model = problem, problem.model
+        self.horizon = problem.settings.horizon
+        self.count = len(problem.controls)
+        # Doses make welfare ripple, so "at the horizon" is the mean over the last whole cycle.
+        cycle = cycle_length(problem.levers)
+        self.last_cycle = cycle * max(np.floor(self.horizon / cycle + 1e-9) - 1, 0) if cycle else self.horizon
+        self.longest_opening = min(self.horizon / 2, self.last_cycle)
+        self.low = np.array([*[control.down for control in problem.controls] * 2, 0.0])
+        self.high = np.array([*[control.up for control in problem.controls] * 2, self.longest_opening])
+        strongest = np.where(self.high > 0, self.high, self.low)
+        self.full_effort = problem.effort(self.timetable(strongest[:, None]))[0] or 1.0
+        nothing = self.timetable(np.zeros((len(self.low), 1)))
+        self.idle_by_horizon, self.idle = self.reached(nothing)
+        self.idle_worth = self.along_the_way(nothing, self.idle)[1]
 
     def timetable(self, genes: Array) -> Timetable:
-        controls, period = self.problem.controls, max(control.period for control in self.problem.controls)
-        length = np.rint(genes[-1] / period) * period if period else significant(genes[-1], 3)
-        push = np.array([enactable(c, genes[[len(controls) + i, i]]) for i, c in enumerate(controls)])
-        return Timetable(np.array([0 * length, length, 0 * length + self.horizon]), self.problem.pushes(push))
+        controls = self.problem.controls
+        held, opening, length = genes[: self.count], genes[self.count : -1], genes[-1]
+        period = max(control.period for control in controls)
+        length = np.floor(length / period) * period if period else significant(length, LEVEL_DIGITS)
+        push = [enactable(control, np.array([opening[index], held[index]])) for index, control in enumerate(controls)]
+        knots = np.array([np.zeros_like(length), length, np.full_like(length, self.horizon)])
+        return Timetable(knots, self.problem.pushes(np.array(push)))
 
-    def values(self, table: Timetable) -> tuple[Array, Array, Array]:
-        """Value (2, n) at the horizon and in the long run, the long run's logits, and the breach of the floor."""
-        done = run(self.model, table.with_times(self.times), washout=False)
-        levels = _mean_levels(self.problem, table.push[:, -1])
-        rest = self.model.settle(levels, done.logits[-1])
-        by_horizon = done.integral(self.model.value(*done.ends), self.horizon, since=self.horizon - self.window)
-        values = np.array([by_horizon / self.window, self.model.value(levels, *sigmoid(rest))])
-        return values, rest, self.problem.breach(done) + np.zeros(table.size)
+    def reached(self, table: Timetable) -> tuple[Sustained, Sustained]:
+        """What holds have reached by the horizon, and in the long run."""
+        push = table.push[:, -1]
+        state = run(self.model, Timetable(np.minimum(table.knots, self.last_cycle), table.push), washout=False).final
+        return over_next_cycle(self.model, push, state), long_run(self.model, push, state.logits)
 
-    def judge(self, genes: Array, bar: Array) -> tuple[Array, Array]:
+    def gain(self, by_horizon: Sustained, for_ever: Sustained) -> Array:
+        """The lesser of the two gains over doing nothing."""
+        return np.asarray(np.minimum(by_horizon.value - self.idle_by_horizon.value, for_ever.value - self.idle.value))
+
+    def along_the_way(self, table: Timetable, for_ever: Sustained) -> tuple[Array, Array]:
+        """The violation of a floor and a budget of money, and the present value, where the problem has any of them."""
+        problem, settings = self.problem, self.problem.settings
+        if settings.objective != "welfare" and settings.welfare_floor is None and problem.money_budget is None:
+            return np.zeros(table.size), np.zeros(table.size)
+        times = self.model.times(self.horizon, _SAMPLES)[:, None]
+        done = run(self.model, table.with_times(times), parts=4, washout=False)
+        money = money_moved(done, self.horizon) * (1 + _SLACK)
+        violation = problem.breach(done, _SLACK) + overspend(money, problem.money_budget)
+        worth = present_value(done, self.model.value(*done.nodes), settings, for_ever.value)
+        return violation, worth - problem.priced_effort(done.table)
+
+    def judge(self, genes: Array, to_beat: Array) -> tuple[Array, Array]:
         problem, table = self.problem, self.timetable(genes)
-        effort, violation = problem.cost(table)
-        values, _, breach = self.values(table)
-        gain, scale = (values - self.idle).min(axis=0), abs(self.idle[1, 0]) or 1.0
-        cost = -gain / scale + 2e-4 * table.changes() + 1e-4 * effort / (self.full_effort[0] or 1)
-        violation += breach + ~table.push[:, -1].any(axis=0)
-        # The best state to hold often lies on a fold, so half of the gain must survive the margin.
-        chosen = np.flatnonzero((cost < bar) & (violation == 0) & (gain > 0))
+        totals = problem.totals(table)
+        by_horizon, for_ever = self.reached(table)
+        gain = self.gain(by_horizon, for_ever)
+        violation, worth = self.along_the_way(table, for_ever)
+        holds_nothing = ~table.push[:, -1].any(axis=0)
+        only_waits = (table.knots[1] > 0) & ~table.push[:, 0].any(axis=0)
+        violation += problem.excess_effort(totals) + holds_nothing + only_waits
+        merit = gain
+        if problem.settings.objective == "welfare":
+            merit = (worth - self.idle_worth) / self.model.pace
+            enough = problem.settings.min_gain * abs(self.idle.value[0])
+            violation += np.maximum(enough - gain, 0) / self.model.usual_value
+        charge = _STEP_PENALTY * table.changes() + _TIE_BREAK * (problem.weights @ totals) / self.full_effort
+        cost = (np.abs(merit) * charge - merit) / self.model.usual_value
+        chosen = np.flatnonzero((cost <= to_beat) & (violation == 0) & (gain > 0))
         if problem.settings.margin and len(chosen):
-            factors = 1 + problem.settings.margin * np.repeat([[-1, 1]], len(chosen), axis=1) * np.ones(
-                (len(table.push), 1)
-            )
-            shaken = (self.values(problem.scaled(table.take(np.tile(chosen, 2)), factors))[0] - self.idle).min(axis=0)
-            violation[chosen] += np.maximum(gain[chosen] / 2 - shaken.reshape(2, -1).min(axis=0), 0) / scale
+            violation[chosen] += self.lost_at_the_margin(table.take(chosen), gain[chosen])
         return violation, cost
 
+    def lost_at_the_margin(self, table: Timetable, gain: Array) -> Array:
+        """The best state to hold often lies on a fold, so half of the gain must survive weaker and stronger levers."""
+        margin = self.problem.settings.margin
+        factors = np.repeat([[1 - margin, 1 + margin]], table.size, axis=1).repeat(len(table.push), axis=0)
+        versions = self.problem.scaled(table.take(np.tile(np.arange(table.size), 2)), factors)
+        least = self.gain(*self.reached(versions)).reshape(2, -1).min(axis=0)
+        return np.asarray(np.maximum(gain / 2 - least, 0) / self.model.usual_value)
 
-def find_hold(problem: Problem) -> tuple[Timetable, Holding] | None:
+    def seeds(self, best_first: Array, generator: np.random.Generator) -> Array:
+        """Genes (genes, 2, _SEEDS), some of them holding the lattice's pushes (levers, n)."""
+        low, high = self.low[:, None, None], self.high[:, None, None]
+        genes = low + (high - low) * generator.uniform(-0.3, 1.3, (len(low), 2, _SEEDS))  # many land on a bound
+        held = best_first[[control.members[0] for control in self.problem.controls]]
+        genes[: self.count, :, :_FROM_LATTICE] = held[:, None, np.arange(_FROM_LATTICE) % held.shape[1]]
+        genes[: self.count, :, -_WEAKENED:] = held[:, None, :1] * np.geomspace(0.02, 0.9, _WEAKENED)
+        return self.repair(genes)
+
+    def repair(self, genes: Array) -> Array:
+        genes = genes.clip(self.low[:, None, None], self.high[:, None, None])
+        genes[self.count :, 0] = 0  # the first island has no opening step
+        return np.asarray(genes)
+
+
+def find_hold(problem: Problem) -> tuple[Outcome, Holding] | None:
     """The best levels to leave on, if they beat doing nothing both by the horizon and in the long run."""
     if not problem.controls:
         return None
-    model, holds, lattice = problem.model, _Holds(problem), problem.lattice(400)
-    idle, levels = holds.idle[1, 0], _mean_levels(problem, lattice)
-    states = model.landscape_at(levels).shares()
-    states = np.where(np.isnan(states), states[:, :, :1], states)[:, :, ::2].transpose(0, 2, 1)
-    gains = (model.value(levels, *states) - idle).max(axis=0)
-    if not _worth_it(problem, 2 * gains.max(), idle):
+    holds, lattice = _Holds(problem), _lattice(problem)
+    idle = float(holds.idle.value[0])
+    starts = _FAR_STATES.shape[1]
+    from_anywhere = long_run(problem.model, np.tile(lattice, starts), _FAR_STATES.repeat(lattice.shape[1], axis=1))
+    hoped = from_anywhere.value.reshape(starts, -1).max(axis=0) - idle
+    if not _worth_it(problem, 2 * hoped.max(), idle):  # twice, as the best level may lie between the lattice's
         return None
-    generator, count = np.random.default_rng(0), len(problem.controls)
-    genes = holds.low + (holds.high - holds.low) * generator.uniform(-0.3, 1.3, (len(holds.low), 2, 40)).clip(0, 1)
-    leaders = [control.members[0] for control in problem.controls]
-    genes[:count, :, :12] = lattice[leaders][:, None, np.resize(np.argsort(-gains), 12)]
-    genes[:count, :, 12:20] = genes[:count, :, :1] * np.geomspace(0.02, 0.9, 8)
-    opens = np.ones((len(holds.low), 2, 1))
-    opens[count:, 0] = 0  # the first island has no opening step
-
-    def repair(genes: Array) -> Array:
-        return np.asarray(genes.clip(holds.low, holds.high) * opens)
-
-    population = Population.judged(repair(genes), holds.judge).fittest(8 + 4 * count)
-    best = evolve(population, holds.judge, repair, 8 + 12 * count, generator).ranked()
+    generator = np.random.default_rng(SEED)
+    seeds = holds.seeds(lattice[:, np.argsort(-hoped)], generator)
+    population = Population.judged(seeds, holds.judge).fittest(min(8 + 8 * holds.count, _SEEDS))
+    best = evolve(population, holds.judge, holds.repair, 8 + 20 * holds.count, generator).ranked()
     table = holds.timetable(best.genes[:, 0, :1])
-    values, rest, _ = holds.values(table)
-    if best.violation[0, 0] > 0 or not _worth_it(problem, (values - holds.idle).min(), idle):
+    by_horizon, for_ever = holds.reached(table)
+    if not best.any_feasible or not _worth_it(problem, holds.gain(by_horizon, for_ever)[0], idle):
         return None
-    gain, (x, y) = float(values[1, 0] - idle), sigmoid(rest[:, 0])
-    return table, Holding(table.push[:, -1, 0], (x, y), gain, gain / (abs(idle) or np.nan))
+    outcome = replay(problem, to_schedule(table, problem.levers))
+    return None if broken_limits(problem, outcome) else (outcome, Holding.of(table.push[:, -1], for_ever, 0, idle))

@@ -1,32 +1,38 @@
-"""The planner: decides the verdict, and replays the schedule before it is shown."""
+"""The plan: a decision, the replay of its schedule, and its reason."""
 
 import html
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias
+from typing import Any
 
-import numpy as np
-
-from bifmech.domain.scenario import effort_unit
 from bifmech.domain.settings import FORMAT
 from bifmech.planning import reasons
-from bifmech.planning.holding import better_than_target, find_hold
-from bifmech.planning.search import find_switch, most_robust
-from bifmech.planning.traps import is_provable, looks_trapped
+from bifmech.planning.audit import margin_reached
+from bifmech.planning.decision import Verdict, decide
+from bifmech.planning.findings import investigate
+from bifmech.planning.remedies import Remedy
+from bifmech.planning.wording import price_sentences
+from bifmech.simulation.appraisal import Appraisal, appraisal_fields
 from bifmech.simulation.outcome import Outcome, point, replay
 from bifmech.simulation.problem import Problem
-from bifmech.simulation.runs import run
-from bifmech.simulation.schedule import Step, to_schedule
-from bifmech.simulation.timetable import Timetable
+from bifmech.simulation.schedule import Step
 from bifmech.theory.arrays import Point, sigmoid
-from bifmech.theory.basins import NOWHERE
-from bifmech.theory.dynamics import PURE_START
-
-Verdict: TypeAlias = Literal["switch", "fragile", "hold", "no-gain", "impossible", "not-found"]
 
 
 @dataclass(frozen=True)
 class Plan:
-    """The verdict and its schedule. `end` is the state at the horizon, and `outcome` the whole replay."""
+    """The verdict and its schedule.
+
+    Attributes:
+        reason: The `headline`, and the sentences behind it.
+        end: The state at the horizon.
+        cost: The schedule's effort.
+        margin: How much weaker or stronger each lever may be; None for a hold, and where there is no schedule.
+        arrival: When the state comes within tolerance of the target, to stay.
+        welfare: At the `start`, and at the horizon with the plan (`end`) and without it (`unaided`).
+        held: For a hold, the `state`, `welfare` and relative `gain` in the long run; under doses, means over a cycle.
+        remedy: Where no switch was found, the changes that would do.
+        outcome: The schedule's whole replay.
+    """
 
     verdict: Verdict
     reason: str
@@ -34,24 +40,63 @@ class Plan:
     end: Point
     target: Point
     cost: float
-    margin: float | None  # the margin reached, for a switch
+    margin: float | None
     arrival: float | None
-    welfare: dict[str, float]  # at the start, and at the horizon with and without the plan
+    welfare: dict[str, float]
+    held: dict[str, Any] | None
     units: dict[str, str]
     schedule: list[Step]
+    headline: str = field(repr=False)
+    remedy: Remedy | None = field(repr=False, compare=False)
     outcome: Outcome = field(repr=False, compare=False)
     format: int = FORMAT
 
     @property
     def switches(self) -> bool:
+        """Whether the verdict is switch or fragile."""
         return self.verdict in ("switch", "fragile")
 
+    @property
+    def appraisal(self) -> Appraisal | None:
+        """Net present value, money, payback and who loses; None in a domain with no money."""
+        return self.outcome.appraisal
+
+    @property
+    def net_present_value(self) -> float | None:
+        """The discounted gain over doing nothing, for all time."""
+        return self.outcome.net_present_value
+
+    @property
+    def money(self) -> float | None:
+        """The undiscounted sum paid out or raised by the horizon."""
+        return self.outcome.money
+
+    @property
+    def event_time(self) -> float | None:
+        """When the level of `reach` is first met."""
+        return self.outcome.event_time
+
+    @property
+    def price(self) -> list[str]:
+        """Sentences on what the schedule is worth and what it takes; none without a schedule."""
+        return price_sentences(self.outcome) if self.schedule else []
+
     def to_dict(self) -> dict[str, Any]:
-        fields = {name: list(v) if isinstance(v, tuple) else v for name, v in vars(self).items() if name != "outcome"}
-        return {"format": self.format, **fields, "schedule": [vars(step) for step in self.schedule]}
+        """What `bifmech plan --json` prints."""
+        return {
+            "format": self.format,
+            "verdict": self.verdict,
+            "reason": self.reason,
+            **{name: list(getattr(self, name)) for name in ("start", "end", "target")},
+            **{name: getattr(self, name) for name in ("cost", "margin", "arrival", "event_time", "welfare", "held")},
+            **appraisal_fields(self.appraisal),
+            "units": self.units,
+            "schedule": [vars(step) for step in self.schedule],
+            "remedy": self.remedy and self.remedy.to_dict(),
+        }
 
     def to_frame(self) -> Any:
-        """The schedule, one row a step."""
+        """The schedule as a pandas DataFrame, one row a step."""
         import pandas as pd
 
         steps = [{"start": step.start, "end": step.end, **step.levers} for step in self.schedule]
@@ -59,93 +104,39 @@ class Plan:
 
     def _repr_html_(self) -> str:
         table = self.to_frame().to_html(index=False) if self.schedule else ""
-        return f"<p><strong>{self.verdict}</strong>: {html.escape(self.reason)}</p>{table}"
+        return f"<p><strong>{self.verdict}</strong>: {html.escape(' '.join([self.reason, *self.price]))}</p>{table}"
 
 
 def plan(problem: Problem, *, explain: bool = True) -> Plan:
-    """Without `explain`, the reason skips the further searches for what is missing."""
+    """Without `explain`, the reason skips the further searches for what is missing or disputed."""
     model, words = problem.model, problem.model.domain.words()
-    verdict, table, details = _decide(problem, explain)
-    outcome = replay(problem, to_schedule(table, problem.levers) if table else [])
+    decision = decide(problem)
+    outcome = decision.outcome or replay(problem, [])
     margin = None
-    if table and verdict != "hold":
-        margin = max(problem.margin_reached(table), problem.settings.margin if verdict == "switch" else 0.0)
-        details = _switch_details(problem, verdict, outcome, margin) + details
-        details += _holding_is_better(problem) if explain else []
-    opening = reasons.headline(words, verdict)
-    idle = replay(problem, []) if table else outcome
+    if outcome.schedule and not decision.holding:
+        checked = 0.0 if decision.verdict == "fragile" else problem.settings.margin
+        margin = max(margin_reached(problem, outcome), checked)
+    findings = investigate(problem, decision, margin, explain=explain)
+    headline = reasons.headline(words, decision)
+    sentences = [headline, *reasons.details(problem, decision, margin, findings), words.remark]
+    holding = decision.holding
+    idle = outcome.trace.idle
+    start = model.welfare(model.baseline, *sigmoid(model.start)).item()
+    unaided = model.welfare(model.baseline, *sigmoid(idle.at(problem.settings.horizon))).item()
     return Plan(
-        verdict,
-        " ".join(filter(None, [opening, *details, words.remark])),
-        point(sigmoid(model.start)),
-        outcome.end,
-        point(model.target),
-        outcome.cost,
-        margin,
-        outcome.arrival,
-        {"start": float(idle.welfare[0]), "end": float(outcome.welfare[-1]), "unaided": float(idle.welfare[-1])},
-        {"time": model.domain.time_unit, "cost": reasons.cost_unit(problem)}
-        | ({"dose": unit} if (unit := effort_unit(problem.levers)) else {}),
-        outcome.schedule,
-        outcome,
+        verdict=decision.verdict,
+        reason=" ".join(filter(None, sentences)),
+        start=(float(outcome.x[0]), float(outcome.y[0])),
+        end=outcome.end,
+        target=point(model.target),
+        cost=outcome.cost,
+        margin=margin,
+        arrival=outcome.arrival,
+        welfare={"start": start, "end": float(outcome.welfare[-1]), "unaided": unaided},
+        held={"state": list(holding.state), "welfare": holding.welfare, "gain": holding.share} if holding else None,
+        units=problem.units,
+        schedule=outcome.schedule,
+        headline=headline,
+        remedy=findings.remedy,
+        outcome=outcome,
     )
-
-
-def _decide(problem: Problem, explain: bool) -> tuple[Verdict, Timetable | None, list[str]]:
-    model, settings = problem.model, problem.settings
-    verdict: Verdict
-    if model.unaided[0] == NOWHERE:
-        verdict, why = "impossible", PURE_START
-    elif model.unaided[0] == model.target_slot[0]:
-        verdict, state = "no-gain", reasons.describe(problem, model.at(model.target_slot))
-        if not model.landscape.bistable[0]:
-            why = f"There is only one equilibrium, {state}, so the system returns to it whenever the levers are off."
-        else:
-            why = (
-                f"The system reaches the target, {state}, "
-                f"unaided{', and no equilibrium is better' * (settings.target == 'best')}."
-            )
-    elif is_provable(problem) and looks_trapped(problem):
-        verdict = "impossible"
-        why = "Within the levers' bounds the state provably stays trapped around its start. "
-        why += reasons.needed_cap(problem) if explain else ""
-    elif table := find_switch(problem):
-        return "switch", table, []
-    elif settings.margin and (table := find_switch(problem.changed(margin=0.0), first_feasible=True)):
-        table = most_robust(problem, table)
-        if problem.survives(table, np.array([settings.margin])).all():
-            return "switch", table, []
-        return "fragile", table, [reasons.why_fragile(problem)] if explain else []
-    else:
-        verdict, why = "not-found", reasons.what_is_missing(problem) if explain else ""
-    found = find_hold(problem) if settings.target == "best" else None
-    # Levers left on that end up tipping the system are no hold: they are a switch that needs more time.
-    if found and not (verdict == "not-found" and run(model, found[0]).lasts()[0]):
-        lasting = "No lasting switch was found within your limits. " if verdict == "not-found" else "No gain can last. "
-        return (
-            "hold",
-            found[0],
-            [f"Compared with doing nothing, {reasons.holding(problem, found[1])}.", lasting + why.strip()],
-        )
-    return verdict, None, [why.strip()]
-
-
-def _switch_details(problem: Problem, verdict: Verdict, outcome: Outcome, margin: float) -> list[str]:
-    model = problem.model
-    short = f", short of the {problem.settings.margin:.1%} you asked for" if verdict == "fragile" else ""
-    room = (
-        f"It still works with each lever {margin:.1%} weaker or stronger{short}."
-        if margin
-        else f"It leaves no room for error{short}."
-    )
-    return [
-        f"It moves from {reasons.describe(problem, model.start)} to "
-        f"{reasons.describe(problem, model.at(model.target_slot))}, "
-        f"and stays there after the schedule ends at {reasons.show_time(problem, outcome.schedule[-1].end)}.",
-        room,
-    ]
-
-
-def _holding_is_better(problem: Problem) -> list[str]:
-    held = better_than_target(problem) if problem.settings.target == "best" else None
-    return [f"Holding would be better still: once at the target, {reasons.holding(problem, held)}."] if held else []

@@ -1,18 +1,23 @@
-"""The sentences behind each verdict, and the searches that find out what is missing."""
+"""The sentences behind each verdict. They only word what was decided and found."""
 
-import math
-from bisect import bisect_left
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
 
-from bifmech.domain.declaration import Words
-from bifmech.domain.scenario import effort_unit
+import numpy as np
+
+from bifmech.domain.declaration import Words, percent
+from bifmech.planning.audit import measure
+from bifmech.planning.decision import Decision, must_pay
+from bifmech.planning.findings import Dissent, Findings, Pause
 from bifmech.planning.holding import Holding
-from bifmech.planning.search import find_switch
-from bifmech.planning.traps import LARGEST_FACTOR, escape_factor, is_provable, looks_trapped
-from bifmech.simulation.outcome import point, replay
-from bifmech.simulation.problem import MAX_DOSES, Problem
-from bifmech.simulation.schedule import to_schedule
+from bifmech.planning.remedies import CapsRuledOut, Remedy
+from bifmech.planning.rounding import rounded_up
+from bifmech.planning.traps import LARGEST_FACTOR, is_provable
+from bifmech.planning.wording import EXACT, listed, price_sentences, show_amount, show_time
+from bifmech.simulation.long_run import cycle_length
+from bifmech.simulation.outcome import Outcome, point
+from bifmech.simulation.problem import Problem
 from bifmech.theory.arrays import Array, sigmoid
+from bifmech.theory.dynamics import PURE_START
 
 _HEADLINES = {
     "switch": "A temporary intervention switches the system for good.",
@@ -21,144 +26,257 @@ _HEADLINES = {
     "no-gain": "No intervention is called for.",
     "impossible": "These levers cannot reach the target.",
     "not-found": "No schedule was found, and none is ruled out.",
+    "reach": "An intervention reaches the level that you ask for by the horizon.",
 }
-_CAP_FACTORS = (1.05, 1.1, 1.25, 1.5, 2, 3, 5, 10)
+_PAYS_ONLY_IF_HELD = "A switch is worth its cost only if the intervention stays on afterwards."
 
 
-def headline(words: Words, verdict: str) -> str:
-    return words.verdicts.get(verdict, _HEADLINES[verdict])
+def headline(words: Words, decision: Decision) -> str:
+    if decision.holding and decision.outcome and decision.outcome.switches:
+        return _PAYS_ONLY_IF_HELD
+    return words.verdicts.get(decision.verdict, _HEADLINES[decision.verdict])
 
 
-def rounded_up(value: float, digits: int = 3) -> float:
-    unit = 10.0 ** (math.floor(math.log10(value)) + 1 - digits) if value > 0 else 1.0
-    return math.ceil(value / unit - 1e-9) * unit
+def details(problem: Problem, decision: Decision, margin: float | None, findings: Findings) -> Iterator[str]:
+    """The sentences that follow the headline, what matters most first."""
+    outcome = decision.outcome
+    if outcome and (outcome.net_present_value or 0.0) < 0:
+        yield _loss(problem, outcome)
+    yield from (_dissent(dissent) for dissent in findings.dissents)
+    yield from _replaced_target(problem)
+    if decision.holding:
+        yield f"Compared with doing nothing, {_holding(problem, decision.holding)}"
+        yield from _why_only_a_hold(decision)
+    elif outcome:
+        yield _level_met(problem, outcome) if problem.level else _move(problem, outcome)
+        yield _room_for_error(problem, decision, margin or 0.0)
+        yield from (_pause(problem, outcome, pause) for pause in findings.pauses)
+    yield from _obstacle(problem, decision, findings)
+    if findings.ruled_out:
+        yield _caps_ruled_out(problem, findings.ruled_out)
+    if findings.remedy:
+        yield _remedy(problem, findings.remedy)
+    elif findings.searched_for_remedy and problem.controls and not findings.ruled_out:
+        yield "Neither a much longer horizon nor ten times the levers' room gave one; try relaxing several limits."
+    if findings.better_hold:
+        yield f"Holding would be better still: once at the target, {_holding(problem, findings.better_hold)}"
+    if findings.safe_from:
+        yield (
+            f"That is why the schedule runs so long, and is wound down only to be at the target by your horizon: the "
+            f"switch itself would survive stopping after {show_time(problem, findings.safe_from, EXACT)}."
+        )
 
 
-def show_time(problem: Problem, time: float) -> str:
-    return f"{time:.4g} {problem.model.domain.time_unit}{'' if time == 1 else 's'}"
+def outcome_sentences(outcome: Outcome) -> Iterator[str]:
+    """What a user's own schedule does."""
+    problem = outcome.problem
+    x, y = outcome.end
+    yield f"At the horizon: {problem.model.domain.describe(x, y)}; x = {x:.6g}, y = {y:.6g}."
+    arrives = ""
+    if outcome.switches and outcome.arrival is not None:
+        arrives = f", and is at the target from {show_time(problem, rounded_up(outcome.arrival, 4))} on"
+    yield f"Once the levers are off: {outcome.lasting_effect}{arrives}."
+    if problem.level and outcome.event_time is None:
+        yield "The level of plan.reach is never met."
+    elif problem.level:
+        yield f"The level of plan.reach is met by {show_time(problem, rounded_up(outcome.event_time or 0.0, 4))}."
+    yield from price_sentences(outcome)
 
 
-def cost_unit(problem: Problem) -> str:
-    if all(lever.unit == "%" for lever in problem.levers) and problem.levers:
-        return f"rate-{problem.model.domain.time_unit}s"
-    return effort_unit(problem.levers) or f"lever-{problem.model.domain.time_unit}s"
-
-
-def describe(problem: Problem, logits: Array) -> str:
+def _describe(problem: Problem, logits: Array) -> str:
     return problem.model.domain.describe(*point(sigmoid(logits)))
 
 
-def holding(problem: Problem, held: Holding) -> str:
+def _worth(outcome: Outcome) -> str:
+    """Such as "lose 6.57 EUR"."""
+    value = outcome.net_present_value or 0.0
+    return f"{'gain' if value > 0 else 'lose'} {show_amount(abs(value), outcome.problem.units.get('money', ''))}"
+
+
+def _loss(problem: Problem, outcome: Outcome) -> str:
+    asked = (
+        "reach this goal" if problem.settings.objective == "welfare" else f"take the least {problem.settings.objective}"
+    )
+    return f"But it is not worth its cost: it would {_worth(outcome)} in net present value. You asked to {asked}."
+
+
+def _dissent(dissent: Dissent) -> str:
+    theirs = dissent.decision
+    opening = f"The readings of welfare disagree: {dissent.reading},"
+    if dissent.same_schedule is None and theirs.outcome:
+        return f"{opening} the verdict is {theirs.verdict}, and acting would {_worth(theirs.outcome)}."
+    worth = f" this schedule would {_worth(dissent.same_schedule)}, and" if dissent.same_schedule else ""
+    return f"{opening}{worth} the verdict is {theirs.verdict}."
+
+
+def _replaced_target(problem: Problem) -> Iterator[str]:
+    asked, model = problem.settings.target, problem.model
+    if isinstance(asked, str) or problem.level:
+        return
+    if np.abs(np.array(asked) - model.target[:, 0]).max() > problem.settings.tolerance:
+        yield (
+            f"Your target of {percent(asked[0])} and {percent(asked[1])} is no stable equilibrium, so the nearest one "
+            f"stands in for it: {_describe(problem, model.at(model.target_slot))}. To ask for a share by the horizon, "
+            "whether or not it lasts, use plan.reach."
+        )
+
+
+def _ending(problem: Problem, outcome: Outcome) -> str:
+    last = outcome.schedule[-1]
+    used = [lever for lever in problem.levers if last.levers[lever.name] != lever.baseline]
+    if all(lever.interval for lever in used):
+        dose = max(time for lever in used for time in lever.dose_times(last.start, last.end))
+        return f"the last dose, at {show_time(problem, dose, digits=6)}"
+    return f"the schedule ends at {show_time(problem, last.end, digits=6)}"
+
+
+def _move(problem: Problem, outcome: Outcome) -> str:
+    model = problem.model
+    return (
+        f"It moves from {_describe(problem, model.start)} to {_describe(problem, model.at(model.target_slot))}, "
+        f"and needs no help after {_ending(problem, outcome)}."
+    )
+
+
+def _level_met(problem: Problem, outcome: Outcome) -> str:
+    rest = outcome.trace.done.path[-1]
+    lasting = problem.level is not None and problem.level.gaps(*sigmoid(rest)).max() <= 0
+    verb = "lasts" if lasting else "does not last"
+    return (
+        f"The level is met by {show_time(problem, rounded_up(outcome.event_time or 0.0, 4))}, and it {verb}: after "
+        f"{_ending(problem, outcome)}, things settle at {_describe(problem, rest)}."
+    )
+
+
+def _room_for_error(problem: Problem, decision: Decision, margin: float) -> str:
+    short = f", short of the {problem.settings.margin:.1%} you asked for" if decision.verdict == "fragile" else ""
+    if not margin:
+        return f"It leaves no room for error{short}."
+    return f"It still works with each lever {margin:.1%} weaker or stronger{short}."
+
+
+def _pause(problem: Problem, outcome: Outcome, pause: Pause) -> str:
+    until = show_time(problem, pause.end, digits=6)
+    spell = f"Waiting from {pause.start:.6g} to {until}" if pause.start else f"Waiting for {until}"
+    if pause.rival is None:
+        return f"{spell} is needed: the same steps without that wait miss the goal, your margin or another limit."
+    gain = measure(problem, pause.rival) - measure(problem, outcome)
+    money = problem.units.get("money", "")
+    gains = {
+        "effort": f"saves {show_amount(gain, problem.units['cost'], digits=3)}",
+        "money": f"saves {show_amount(gain, money, digits=3)}",
+        "time": f"brings the arrival forward by {show_time(problem, gain, digits=3)}",
+        "welfare": f"adds {show_amount(gain, money, digits=3)} of net present value",
+    }
+    return f"{spell} {gains[problem.settings.objective]}, against the best schedule found without that wait."
+
+
+def _holding(problem: Problem, held: Holding) -> str:
     """Which levels sustain what, and at what running cost."""
-    model, used = problem.model, [(lever, push) for lever, push in zip(problem.levers, held.push, strict=True) if push]
-    levels = " and ".join(f"{lever.title} at {lever.show(lever.baseline + push)}" for lever, push in used)
-    rate = sum(
-        w * abs(p) / (lever.interval or 1)
-        for w, p, lever in zip(problem.weights, held.push, problem.levers, strict=True)
-    )
-    gain = f"{held.share:.1%}" if math.isfinite(held.share) else f"{held.gain:.3g}"
+    domain = problem.model.domain
+    used = [(lever, push) for lever, push in zip(problem.levers, held.push, strict=True) if push]
+    levels = listed([f"{lever.title} at {lever.show(lever.baseline + push, EXACT)}" for lever, push in used])
+    intervals = np.array([lever.interval or 1 for lever in problem.levers])
+    rate = problem.weights @ (np.abs(held.push) / intervals)
+    gain = f"{held.gain:.3g}" if held.share is None else f"{100 * held.share:.3g}%"
+    measure = domain.words().welfare.replace("Welfare", "welfare")
+    cycle = cycle_length(problem.levers)
+    mean = f" Both are means over each cycle of {show_time(problem, cycle)}." if cycle else ""
+    effort = "" if "money" in problem.units else f" It takes {rate:.3g} {problem.units['cost']} a {domain.time_unit}."
     return (
-        f"keeping {levels} sustains {model.domain.describe(*held.state)}, which improves on it by {gain}, at a running "
-        f"cost of {rate:.3g} {cost_unit(problem)} a {model.domain.time_unit}"
+        f"keeping {levels} {'raises' if domain.maximise else 'lowers'} {measure} by {gain} in the long run, with "
+        f"{domain.describe(*held.state)}.{mean}{effort}"
     )
 
 
-def _caps(problem: Problem, factor: float) -> str:
-    """The caps of the free levers, with their room multiplied."""
-    levers = problem.with_caps(factor).levers
-    free = [levers[member] for control in problem.controls for member in control.members]
-    caps = {lever.title: lever.show(lever.high if factor == 1 else rounded_up(lever.high)) for lever in free}
-    return (
-        next(iter(caps.values()))
-        if len(set(caps.values())) == 1
-        else " and ".join(f"{c} for {t}" for t, c in caps.items())
-    )
+def _why_only_a_hold(decision: Decision) -> Iterator[str]:
+    if decision.obstacle == "not found":
+        yield "No lasting switch was found within your limits."
+    elif decision.obstacle != "loses":
+        yield "No gain can last."
 
 
-def needed_cap(problem: Problem) -> str:
-    """What the trap says the caps must be, with and without the margin."""
-    cap, margin, locked = problem.model.domain.words().cap, problem.settings.margin, problem.settings.lock
-    unlock = f", or unlocking {' and '.join(locked)}" if locked else ""
-    if not problem.controls:
-        return f"Every lever is locked or has no room to move; a switch needs a higher {cap}{unlock}."
-    factor = escape_factor(problem)
-    if math.isinf(factor):
+def _obstacle(problem: Problem, decision: Decision, findings: Findings) -> Iterator[str]:
+    model, settings = problem.model, problem.settings
+    target = _describe(problem, model.at(model.target_slot))
+    if decision.obstacle == "pure start":
+        yield PURE_START
+    elif decision.obstacle == "needless" and problem.level:
+        yield "The level that you ask for is met by the horizon unaided."
+    elif decision.obstacle == "needless" and not model.landscape.bistable[0]:
+        yield f"There is only one equilibrium, {target}, so the system returns to it whenever the levers are off."
+    elif decision.obstacle == "needless":
+        best = ", and no equilibrium is better" if settings.target == "best" else ""
+        yield f"The system reaches the target, {target}, unaided{best}."
+    elif decision.losing_switch:
+        nothing = "" if decision.outcome else "Nothing found is worth its cost. "
+        priced = " before effort is priced" if settings.effort_price else ""
+        yield (
+            f"{nothing}The best switch found, to {target}, would {_worth(decision.losing_switch)} in net present "
+            f"value{priced}."
+        )
+    elif decision.obstacle == "trapped":
+        yield "Within the levers' bounds the state provably stays trapped around its start."
+    elif findings.ruled_out and not is_provable(problem):
+        yield (
+            "The levers' bounds appear to trap the state, but this domain does not promise that they are its "
+            "extremes, so that is no proof."
+        )
+    if decision.obstacle in ("trapped", "not found") and not problem.controls:
+        yield "Every lever is locked or has no room to move."
+
+
+def _caps(problem: Problem, caps: Mapping[str, float]) -> str:
+    """One cap if all free levers have the same, and otherwise each with its lever."""
+    shown = {lever.title: lever.show(caps[lever.name], EXACT) for lever in problem.levers if lever.name in caps}
+    if len(set(shown.values())) == 1 and len(shown) == sum(len(control.members) for control in problem.controls):
+        return next(iter(shown.values()))
+    return listed([f"{cap} for {title}" for title, cap in shown.items()])
+
+
+def _allowed_caps(problem: Problem, names: Mapping[str, float]) -> str:
+    return _caps(problem, {lever.name: lever.high for lever in problem.levers if lever.name in names})
+
+
+def _caps_ruled_out(problem: Problem, ruled_out: CapsRuledOut) -> str:
+    cap, locked = problem.model.domain.words().cap, problem.settings.lock
+    opening = "A switch" if is_provable(problem) else "If they are, a switch"
+    unlocked = f" With {listed(locked)} unlocked, that may change." if locked else ""
+    if ruled_out.caps is None:
         return (
-            f"No {cap} would do (checked up to {LARGEST_FACTOR:,.0f} times yours, or its ceiling): a switch needs "
-            f"another kind of lever, such as one that changes payoffs{unlock}."
+            f"{opening} needs another kind of lever, such as one that changes payoffs: no {cap} would do (checked up "
+            f"to {LARGEST_FACTOR:,.0f} times yours, or its ceiling).{unlocked}"
         )
     with_margin = ""
-    if margin:
-        fits = all(c.lever.baseline + c.up * factor / (1 - margin) < c.lever.ceiling for c in problem.controls)
-        with_margin = (
-            f" ({_caps(problem, factor / (1 - margin))} with your margin)" if fits else " (none leaves your margin)"
-        )
-    bound = "more than " if problem.model.delayed else ""  # the trap allows for the peak after each dose, held for ever
-    return (
-        f"A switch needs a {cap} of {bound}{_caps(problem, factor)}{with_margin}, you allow "
-        f"{_caps(problem, 1)}{unlock}."
-    )
+    if problem.settings.margin and ruled_out.with_margin is None:
+        with_margin = " (none leaves your margin)"
+    elif problem.settings.margin and ruled_out.with_margin:
+        with_margin = f" (more than {_caps(problem, ruled_out.with_margin)} with your margin)"
+    some = "" if len(ruled_out.caps) == 1 else ", on one lever at least,"
+    return f"{opening} needs{some} a {cap} of more than {_caps(problem, ruled_out.caps)}{with_margin}.{unlocked}"
 
 
-def why_fragile(problem: Problem) -> str:
-    """Empty unless the caps themselves are proved too low for the margin."""
-    weaker = problem.with_caps(1 - problem.settings.margin)
-    return needed_cap(problem) if is_provable(problem) and looks_trapped(weaker) else ""
-
-
-def what_is_missing(problem: Problem) -> str:
-    """Relax one limit at a time, and report the first that lets a schedule be found."""
-    settings, unit = problem.settings, cost_unit(problem)
-    if looks_trapped(problem):
-        return (
-            "The levers' bounds appear to trap the state, but this domain does not promise that they are its "
-            f"extremes, so that is no proof. If they are: {needed_cap(problem)}"
-        )
-    for margin in dict.fromkeys((settings.margin, 0.0)):
-        loose, caveat = problem.changed(margin=margin), " (without your margin)" * (margin != settings.margin)
-        if settings.budget is not None or any(lever.max_total is not None for lever in problem.levers):
-            free = replace(
-                loose.changed(budget=None, objective="effort"),
-                levers=[replace(lever, max_total=None) for lever in problem.levers],
-            )
-            if table := find_switch(free):
-                return (
-                    f"A budget of {rounded_up(free.cost(table)[0][0]):g} {unit} would do{caveat}, which "
-                    "is more than you allow."
-                )
-        for name in ("welfare_floor", "min_step", "tie"):
-            if getattr(settings, name) not in (None, ()) and find_switch(
-                loose.changed(**{name: () if name == "tie" else None}), first_feasible=True
-            ):
-                return f"A schedule exists without plan.{name}{caveat}."
-        if needed := _horizon_that_would_do(loose):
-            return (
-                f"A horizon of {show_time(problem, needed)} would do{caveat}, you allow "
-                f"{show_time(problem, settings.horizon)}."
-            )
-
-    def works(factor: float) -> bool:
-        return find_switch(problem.with_caps(factor), first_feasible=True, breadth=0.5) is not None
-
-    if not works(_CAP_FACTORS[-1]):
-        return (
-            "Neither a much longer horizon nor ten times the levers' room gave one; try relaxing "
-            "several limits together."
-        )
-    factor = _CAP_FACTORS[bisect_left(_CAP_FACTORS, True, hi=len(_CAP_FACTORS) - 1, key=works)]
-    cap = problem.model.domain.words().cap
-    return f"A {cap} of {_caps(problem, factor)} would do, you allow {_caps(problem, 1)}."
-
-
-def _horizon_that_would_do(problem: Problem) -> float | None:
-    longest = min((MAX_DOSES / 20 * lever.interval for lever in problem.levers if lever.interval), default=math.inf)
-    horizon = max(problem.settings.horizon, min(max(4 * problem.settings.horizon, 2000 * problem.model.pace), longest))
-    if horizon == problem.settings.horizon:
-        return None
-    patient = problem.changed(horizon=horizon, objective="time")
-    if not find_switch(patient.changed(objective="effort"), first_feasible=True, breadth=0.5) or not (
-        table := find_switch(patient)
-    ):
-        return None
-    outcome = replay(patient, to_schedule(table, problem.levers))
-    return rounded_up(1.005 * max(outcome.arrival or horizon, outcome.schedule[-1].end, problem.settings.horizon))
+def _remedy(problem: Problem, remedy: Remedy) -> str:
+    changes, settings = remedy.changes, problem.settings
+    needed, allowed = [], []
+    if changes.caps:
+        needed.append(f"a {problem.model.domain.words().cap} of {_caps(problem, changes.caps)}")
+        allowed.append(_allowed_caps(problem, changes.caps))
+    if horizon := changes.plan.get("horizon"):
+        needed.append(f"a horizon of {show_time(problem, horizon, EXACT)}")
+        allowed.append(show_time(problem, settings.horizon, digits=6))
+    if budget := changes.plan.get("budget"):
+        unit = problem.units["money" if problem.budget_is_money else "cost"]
+        needed.append(f"a budget of {budget:.{EXACT}g} {unit}")
+        allowed.append(f"{settings.budget:g} {unit}")
+    for lever in problem.levers:
+        if lever.name in changes.totals:
+            needed.append(f"a max_total of {changes.totals[lever.name]:.{EXACT}g} {lever.dose_unit} for {lever.title}")
+            allowed.append(f"{lever.max_total:g} {lever.dose_unit}")
+    needed += [f"dropping plan.{name}" for name, value in changes.plan.items() if value is None]
+    without_margin = " with plan.margin = 0" if "margin" in changes.plan else ""
+    sentence = f"{listed(needed or ['a schedule'])} would do{without_margin}"
+    sentence += f"; you allow {listed(allowed)}." if allowed else "."
+    if must_pay(problem) and measure(problem, remedy.outcome) >= 0:
+        sentence += f" Even then it is not worth its cost: the best switch found would {_worth(remedy.outcome)}."
+    return sentence[0].upper() + sentence[1:]

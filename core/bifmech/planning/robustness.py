@@ -6,11 +6,13 @@ import numpy as np
 
 from bifmech.domain.checks import checked_conditions
 from bifmech.domain.declaration import Levels
+from bifmech.planning.audit import measure
+from bifmech.planning.no_return import point_of_no_return
 from bifmech.planning.planner import Plan
-from bifmech.planning.search import find_switch
+from bifmech.planning.switching import find_switch
 from bifmech.simulation.outcome import Outcome, replay
 from bifmech.simulation.problem import Problem
-from bifmech.simulation.runs import run
+from bifmech.simulation.schedule import Dose
 from bifmech.theory.arrays import Array, rows
 from bifmech.theory.learners import Update, learn
 
@@ -21,29 +23,29 @@ _MAX_ROUNDS = 300_000
 
 @dataclass(frozen=True)
 class Robustness:
-    """`learners` holds the share of stochastic pairs that switch under each update rule, with the plan and unaided."""
+    """How sure a switch is.
 
-    cost_without_margin: float | None
+    Attributes:
+        cost_without_margin: The effort of the best schedule found with no margin.
+        net_present_value_without_margin: The same schedule's, where the domain is appraised.
+        point_of_no_return: A course that is stopped at this time or later still switches.
+        last_dose: The last dose that must be taken for that.
+        learners: The share of stochastic pairs that switch under each update rule, with the plan and unaided.
+    """
+
+    cost_without_margin: float
+    net_present_value_without_margin: float | None
     point_of_no_return: float
+    last_dose: Dose | None
     learners: dict[str, dict[str, float]]
 
 
 def robustness(problem: Problem, plan: Plan, seed: int) -> Robustness:
-    bare = find_switch(problem.changed(margin=0.0)) if problem.settings.margin else None
-    without = float(problem.cost(bare)[0][0]) if bare else None if problem.settings.margin else plan.cost
-    return Robustness(without, _point_of_no_return(problem, plan), _learners(problem, plan, seed))
-
-
-def _point_of_no_return(problem: Problem, plan: Plan) -> float:
-    """The earliest time from which the schedule can be dropped and the switch still lasts."""
-    table = problem.timetable(plan.schedule)
-    early, late = 0.0, plan.schedule[-1].end
-    for _ in range(4):
-        times = np.linspace(early, late, 33)
-        relapses = np.flatnonzero(~run(problem.model, table.stopped_at(times[1:-1])).lasts())
-        last = relapses[-1] + 1 if len(relapses) else 0
-        early, late = times[last], times[last + 1]
-    return float(f"{late:.5g}")
+    bare = plan.outcome
+    if problem.settings.margin and (found := find_switch(problem.changed(margin=0.0))):
+        bare = min(found, bare, key=lambda outcome: measure(problem, outcome))
+    stop, last_dose = point_of_no_return(plan.outcome)
+    return Robustness(bare.cost, bare.net_present_value, stop, last_dose, _learners(problem, plan, seed))
 
 
 def _learners(problem: Problem, plan: Plan, seed: int) -> dict[str, dict[str, float]]:

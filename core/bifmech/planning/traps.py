@@ -64,11 +64,11 @@ def is_provable(problem: Problem) -> bool:
 
 
 def escape_factor(problem: Problem) -> float:
-    """The factor on every lever's room above baseline below which the trap holds; infinite if it always does."""
+    """The factor on every lever's room above baseline up to which the trap holds; infinite if it always does."""
     low, high = 1 / LARGEST_FACTOR, LARGEST_FACTOR
     if looks_trapped(problem.with_caps(high)):
         return math.inf
     while high > low * (1 + 1e-5):
         middle = math.sqrt(low * high)
         low, high = (middle, high) if looks_trapped(problem.with_caps(middle)) else (low, middle)
-    return high
+    return low

@@ -29,7 +29,7 @@ class Opening:
     verdict: str
     headline: str
     details: str
-    cost: str
+    price: Sequence[str]
     tables: Sequence[Table]
 
 

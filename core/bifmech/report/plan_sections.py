@@ -12,6 +12,8 @@ from bifmech.domain.scenario import Scenario
 from bifmech.planning.comparisons import Comparison
 from bifmech.planning.planner import Plan
 from bifmech.planning.robustness import LEARNER_PAIRS, LEARNER_STEP, Robustness
+from bifmech.planning.rounding import TIME_DIGITS, rounded_up
+from bifmech.planning.wording import EXACT, show_amount, show_schedule, show_steps, used_levers
 from bifmech.report.charts import PALE, draw_basins, draw_branches, label_lever, label_share, legend_below
 from bifmech.report.parts import COLOURS, Figure, Section, Table, shown
 from bifmech.simulation.outcome import Outcome
@@ -37,39 +39,34 @@ def welfare_label(words: Words) -> str:
     return words.welfare + (f" ({words.welfare_unit})" if words.welfare_unit else "")
 
 
-def _used(levers: Sequence[Lever], schedule: Sequence[Step]) -> list[Lever]:
-    return [lever for lever in levers if any(step.levers[lever.name] != lever.baseline for step in schedule)]
-
-
 def schedule_table(schedule: Sequence[Step], levers: Sequence[Lever], time_unit: str, name: str = "steps") -> Table:
-    def level(step: Step, lever: Lever) -> str:
-        amount = step.levers[lever.name]
-        if lever.interval is None or not amount:
-            return lever.show(amount) if amount else "0"
-        doses = int(lever.applications(step.start, step.end))
-        hours = time_unit == "day" and lever.interval < 2
-        every = f"{24 * lever.interval:.4g} hours" if hours else f"{lever.interval:.4g} {time_unit}s"
-        return lever.show(amount) + (" once" if doses == 1 else f" every {every}, {doses} doses")
-
-    used = _used(levers, schedule)
-    rows = [[f"{step.start:.6g} to {step.end:.6g}", *(level(step, lever) for lever in used)] for step in schedule]
+    unit, rows = show_steps(schedule, levers, time_unit)
     caption = "The schedule. Other levers, and all levers outside these steps, stay at baseline."
-    return Table(name, caption, [time_unit.capitalize(), *(lever.title for lever in used)], rows)
+    return Table(name, caption, [unit.capitalize(), *(lever.title for lever in used_levers(levers, schedule))], rows)
 
 
 def before_and_after(plan: Plan, idle: Outcome, words: Words) -> Table:
-    states = [plan.start, idle.end, *([plan.end] if plan.schedule else [])]
-    rows: list[list[Any]] = [[words.share(side), *(percent(state[side]) for state in states)] for side in (0, 1)]
-    rows.append(
-        [welfare_label(words), *(shown(plan.welfare[name]) for name in ("start", "unaided", "end")[: len(states)])]
-    )
+    cases = {"Now": (plan.start, plan.welfare["start"]), "Left alone": (idle.end, plan.welfare["unaided"])}
     caption = f"Now, and at the horizon of {idle.time[-1]:g} {plan.units['time']}s."
-    return Table("before-and-after", caption, ["", "Now", "Left alone", "With the plan"][: len(states) + 1], rows)
+    if plan.held and plan.outcome.doses:  # the horizon is but one moment of the cycle
+        cases["On treatment"] = plan.held["state"], plan.held["welfare"]
+        caption += " On treatment is the long-run mean over a cycle of doses."
+    elif plan.schedule:
+        cases["With the plan"] = plan.end, plan.welfare["end"]
+    rows = [[words.share(side), *(percent(state[side]) for state, _ in cases.values())] for side in (0, 1)]
+    rows.append([welfare_label(words), *(shown(welfare) for _, welfare in cases.values())])
+    return Table("before-and-after", caption, ["", *cases], rows)
+
+
+def _acting(lever: Lever, amount: float) -> str:
+    if lever.interval:
+        return f"{lever.show(amount)} of {lever.title} in the body, its peak as doses build up"
+    return f"{lever.title} held at {lever.show(amount)}"
 
 
 def course(plan: Plan, idle: Outcome, portrait: Portrait, levers: Sequence[Lever], words: Words) -> Section:
     done, time_label = plan.outcome, f"Time ({plan.units['time']}s)"
-    used = _used(levers, plan.schedule) or list(levers[:1])
+    used = used_levers(levers, plan.schedule) or list(levers[:1])
     units = list(dict.fromkeys(lever.unit for lever in used))
     side = int(np.ptp([*done.y, plan.target[1]]) > 1.3 * np.ptp([*done.x, plan.target[0]]))  # the one that moves more
     shares = (done.x, done.y)
@@ -141,41 +138,56 @@ def course(plan: Plan, idle: Outcome, portrait: Portrait, levers: Sequence[Lever
             axes = canvas.subplots()
             draw_branches(axes, diagram, lambda _, x, y: (x, y)[side])
             axes.plot(done.exposure[lever.name], shares[side], color=COLOURS[1], linewidth=1.2, label="Path")
-            label_lever(axes.xaxis, lever, "" if lever.half_life is None else ", amount acting")
+            label_lever(axes.xaxis, lever, " in the body" if lever.interval else " acting" if lever.half_life else "")
             label_share(axes.yaxis, words.share(side))
             legend_below(canvas, axes, columns=4)
             return [(axes, done.exposure[lever.name], shares[side])]
 
         held = "".join(
-            f", with {one.title} held at {one.show(portrait.others[one.name])}"
-            for one in levers
-            if one.name in portrait.others
+            f", with {_acting(one, portrait.others[one.name])}" for one in levers if one.name in portrait.others
         )
-        caption = f"Equilibria at each level of {lever.title}{held}. Past a fold, an equilibrium is gone."
+        along = f"amount of {lever.title} in the body" if lever.interval else f"level of {lever.title}"
+        caption = f"Equilibria at each {along}{held}. Past a fold, an equilibrium is gone."
         figures.append(Figure("bifurcation", caption, bifurcation, (5.0, 3.7)))
     return Section("course", "What happens", figures=figures)
 
 
-def certainty(plan: Plan, found: Robustness, asked: float) -> Section:
-    unit, cost = plan.units["time"], plan.units["cost"]
-    text = [
+def _price_of_margin(plan: Plan, found: Robustness) -> str:
+    objective = plan.outcome.problem.settings.objective
+    if objective == "effort":
+        extra = plan.cost / found.cost_without_margin - 1
+        bare = f"{found.cost_without_margin:.4g} {plan.units['cost']}"
+        return f" With no margin the plan would cost {bare}, so the margin adds {extra:.0%}."
+    if found.net_present_value_without_margin is None:
+        return ""
+    bare = show_amount(found.net_present_value_without_margin, plan.units.get("money", ""), signed=True)
+    return f" With no margin, the plan's net present value would be {bare}."
+
+
+def _no_return(plan: Plan, found: Robustness, levers: Sequence[Lever]) -> str:
+    unit, dose = plan.units["time"], found.last_dose
+    stop = f"a course that ends at {unit} {found.point_of_no_return:.{EXACT}g} or later still switches"
+    if dose and all(lever.interval for lever in used_levers(levers, plan.schedule)):
+        return (
+            f"The last dose that must be taken is dose {dose.number} of {dose.lever}, at {unit} {dose.time:.6g}: "
+            f"{stop}, with no margin left, and one that stops just before that dose relapses."
+        )
+    return f"The point of no return: {stop}, with no margin left. Stopped just before that, the system falls back."
+
+
+def certainty(plan: Plan, found: Robustness, asked: float, levers: Sequence[Lever]) -> Section:
+    survives = (
         f"The switch survives every combination of levers {plan.margin:.1%} weaker or stronger; "
         f"you asked for {asked:.1%}."
-    ]
-    if not asked and (plan.margin or 0) < 0.01:
-        text = [
+    )
+    if asked:
+        survives += _price_of_margin(plan, found)
+    elif (plan.margin or 0) < 0.01:
+        survives = (
             "With plan.margin = 0 the schedule stops on the tipping boundary, where the least error undoes "
             "it. Set a margin before acting on it."
-        ]
-    if asked and found.cost_without_margin:
-        extra = plan.cost / found.cost_without_margin - 1
-        text[0] += (
-            f" With no margin the plan would cost {found.cost_without_margin:.4g} {cost}, so the margin "
-            f"changes the cost by {extra:+.0%}."
         )
-    text.append(
-        f"The point of no return is at {unit} {found.point_of_no_return:.4g}: stop earlier and the system falls back."
-    )
+    text = [survives, _no_return(plan, found, levers)]
     if not found.learners:
         return Section(
             "robustness",
@@ -199,50 +211,53 @@ def certainty(plan: Plan, found: Robustness, asked: float) -> Section:
     return Section("robustness", "How sure it is", text, tables=[table], facts=asdict(found))
 
 
+def _measures(plan: Plan, done: Outcome | None) -> dict[str, Any]:
+    """What a table shows of a schedule, by heading."""
+    unit, money = plan.units["time"], plan.units.get("money")
+    columns: dict[str, Any] = {f"Effort ({plan.units['cost']})": done and done.cost}
+    if money:
+        columns[f"Money ({money})"] = done and done.money
+    if plan.appraisal:
+        columns["Net present value"] = done and done.net_present_value
+    arrival = done.arrival if done and done.switches else None
+    columns[f"At the target from ({unit})"] = arrival and rounded_up(arrival, TIME_DIGITS)
+    return columns
+
+
 def alternatives(
-    plan: Plan, idle: Outcome, compared: Sequence[Comparison], frontier: Sequence[tuple[float, float]], words: Words
+    plan: Plan,
+    compared: Sequence[Comparison],
+    frontier: Sequence[tuple[float, Outcome]],
+    levers: Sequence[Lever],
+    words: Words,
 ) -> Section:
-    unit, cost = plan.units["time"], f"Cost ({plan.units['cost']})"
-    columns = [
-        "Strategy",
-        "Ends in the target's basin",
-        cost,
-        f"Arrives ({unit})",
-        f"{words.welfare} at the horizon",
-        "Discounted gain",
-        "Note",
-    ]
-    rows = [
-        [
-            one.name,
-            *(
-                [done.lasts, done.cost, done.arrival, done.welfare[-1], done.present_value - idle.present_value]
-                if (done := one.outcome)
-                else [None] * 5
-            ),
-            one.note,
-        ]
-        for one in compared
-    ]
-    caption = "Each schedule replayed. The gain is on doing nothing, up to the horizon, net of any running cost."
-    tables, figures = [Table("comparisons", caption, columns, rows)], []
+    unit, headings = plan.units["time"], list(_measures(plan, None))
+    rows = []
+    for one in compared:
+        done = one.outcome
+        mean = done and done.integral(done.welfare) / done.time[-1]
+        rows.append([one.name, done and done.lasting_effect, *_measures(plan, done).values(), mean, one.note])
+    columns = ["Strategy", "Once it stops", *headings, f"{words.welfare}, mean to the horizon", "Note"]
+    tables, figures = [Table("comparisons", "Each schedule replayed.", columns, rows)], []
     if len(frontier) > 1:
 
         def draw(canvas: Any) -> None:
             import seaborn as sns
 
-            deadlines, costs = zip(*frontier, strict=True)
-            sns.lineplot(x=deadlines, y=costs, marker="o", estimator=None, ax=canvas.subplots()).set(
-                xlabel=f"Deadline ({unit}s)", ylabel=cost
-            )
+            deadlines, costs = [deadline for deadline, _ in frontier], [done.cost for _, done in frontier]
+            axes = sns.lineplot(x=deadlines, y=costs, marker="o", estimator=None, ax=canvas.subplots())
+            axes.set(xlabel=f"Deadline ({unit}s)", ylabel=headings[0])
 
-        figures.append(
-            Figure("frontier", "What haste costs: the least effort found for each deadline.", draw, (5.0, 3.0))
-        )
-        tables.append(Table("frontier", "Cost against deadline.", [f"Deadline ({unit}s)", cost], frontier))
+        caption = "What haste costs: the least effort found for each deadline."
+        figures.append(Figure("frontier", caption, draw, (5.0, 3.0)))
+        rows = [
+            [deadline, *_measures(plan, done).values(), show_schedule(done.schedule, levers, unit)]
+            for deadline, done in frontier
+        ]
+        tables.append(Table("frontier", caption, [f"Deadline ({unit}s)", *headings, "Schedule"], rows))
     facts = {
         "strategies": [one.to_dict() for one in compared],
-        "frontier": [{"deadline": d, "cost": c} for d, c in frontier],
+        "frontier": [{"deadline": deadline, **done.to_dict()} for deadline, done in frontier],
     }
     return Section("comparisons", "Other ways to do it", figures=figures, tables=tables, facts=facts)
 
@@ -302,6 +317,7 @@ METHODS = Section(
         "All equilibria were found from a scalar fixed-point map that has at most three. The dynamics were integrated "
         "in logits by an adaptive Taylor method with a local error of 1e-9. Schedules were searched by differential "
         "evolution over one pulse for each lever and direction, so the plan is the best found, not a proved optimum. "
+        "A net present value is discounted welfare net of running cost, less that of doing nothing, for all time. "
         "It was then replayed, at the stated margin too, and counts as lasting only if the state lies in the target's "
         "basin once every lever has returned to baseline. The verdict 'impossible' rests on a region that no allowed "
         "lever levels lead out of, never on a failed search. Results are those of the model with the parameters above."

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from bifmech.domain.declaration import Lever
+from bifmech.domain.declaration import Lever, percent
+from bifmech.planning.wording import listed, show_amount
 from bifmech.report.charts import label_share
 from bifmech.report.parts import COLOURS, Figure, Section, Table, shown
 from bifmech.report.plan_sections import schedule_table
@@ -13,13 +14,10 @@ from bifmech.studies.cohort import STATUSES, Cohort
 from bifmech.studies.fitting import Fit, Interval
 from bifmech.studies.sensitivity import Sensitivity
 from bifmech.studies.sweep import Sweep
+from bifmech.studies.worth import Worth
 
 _VERDICTS = dict(
-    zip(
-        ("switch", "impossible", "hold", "not-found", "fragile", "failed", "no-gain"),
-        (*COLOURS[:5], *COLOURS[6:]),
-        strict=True,
-    )
+    zip(("switch", "impossible", "hold", "not-found", "fragile", "reach", "failed", "no-gain"), COLOURS, strict=True)
 )
 _MEANINGS = {
     "unbounded": "the best fit is Nash play, so the data set no upper limit on precision",
@@ -34,10 +32,16 @@ def _outside(axes: Any) -> None:
     sns.move_legend(axes, "center left", bbox_to_anchor=(1, 0.5), title=None)
 
 
-def sweep_section(sweep: Sweep, cost_unit: str, welfare: str) -> Section:
+def sweep_section(sweep: Sweep, units: dict[str, str], welfare: str) -> Section:
     frame, names = sweep.frame, sweep.axes
     palette = {verdict: colour for verdict, colour in _VERDICTS.items() if verdict in set(frame["verdict"])}
-    measures = {"cost": f"Cost ({cost_unit})", "welfare": f"{welfare} at the horizon"}
+    measures = {"cost": f"Cost ({units['cost']})", "welfare": f"{welfare} at the horizon"}
+    if "money" in units and "money" in frame:
+        measures = {
+            "net_present_value": f"Net present value\n({units['money']})",
+            "money": f"Money\n({units['money']})",
+        }
+    mapped = next(iter(measures))
     marks = {
         "hue": "verdict",
         "style": "verdict",
@@ -52,7 +56,7 @@ def sweep_section(sweep: Sweep, cost_unit: str, welfare: str) -> Section:
 
         panels = canvas.subplots(2, sharex=True)
         for axes, (column, label) in zip(panels, measures.items(), strict=True):
-            sns.scatterplot(frame, x=names[0], y=column, legend=column == "cost", ax=axes, **marks).set(ylabel=label)
+            sns.scatterplot(frame, x=names[0], y=column, legend=column == mapped, ax=axes, **marks).set(ylabel=label)
         if panels[0].get_legend():
             _outside(panels[0])
 
@@ -79,12 +83,13 @@ def sweep_section(sweep: Sweep, cost_unit: str, welfare: str) -> Section:
 
     def costs(canvas: Any) -> None:
         axes = canvas.subplots()
-        switching = frame.assign(cost=frame["cost"].where(frame["verdict"].isin(["switch", "fragile"])))
-        canvas.colorbar(_cells(axes, switching, names, "cost", cmap="cividis"), label=measures["cost"])
+        switching = frame.assign(shown=frame[mapped].where(frame["verdict"].isin(["switch", "fragile", "reach"])))
+        canvas.colorbar(_cells(axes, switching, names, "shown", cmap="cividis"), label=measures[mapped])
 
     figures = [Figure("regimes", "The verdict in each scenario.", along if len(names) == 1 else regimes, (5.5, 4.2))]
-    if sweep.gridded and len(names) == 2 and palette.keys() & {"switch", "fragile"}:
-        figures.append(Figure("sweep-cost", "The cost of a switch, where there is one.", costs, (5.5, 4.2)))
+    if sweep.gridded and len(names) == 2 and palette.keys() & {"switch", "fragile", "reach"}:
+        caption = f"The {mapped.replace('_', ' ')} of a temporary schedule, where there is one."
+        figures.append(Figure("sweep-cost", caption, costs, (5.5, 4.2)))
     facts = sweep.to_dict()
     text = (
         f"{len(frame):,} scenarios, each with a plan of its own: "
@@ -109,6 +114,22 @@ def _cells(axes: Any, frame: Any, names: Sequence[str], column: str, **style: An
     )
 
 
+def _worth_in_words(worth: Worth, units: dict[str, str]) -> str:
+    currency = units.get("money", "")
+    low, high = (show_amount(value, signed=True) for value in worth.middle_90)
+    text = (
+        f"Its mean net present value is {show_amount(worth.net_present_value, currency, signed=True)} (90% of members "
+        f"lie between {low} and {high}), and it pays back for {percent(worth.pays_back)} of them"
+    )
+    text += "." if worth.payback is None else f", after a median of {worth.payback:.3g} {units['time']}s."
+    if worth.money is not None:
+        text += f" It pays out or raises {show_amount(worth.money, currency)} on average."
+    if worth.losers:
+        losers = listed([f"{name} in {percent(share)}" for name, share in worth.losers.items()])
+        text += f" Who loses: {losers} of members."
+    return text
+
+
 def cohort_section(cohort: Cohort, levers: Sequence[Lever], units: dict[str, str]) -> Section:
     frame, names = cohort.frame, cohort.axes
     text = [
@@ -117,6 +138,8 @@ def cohort_section(cohort: Cohort, levers: Sequence[Lever], units: dict[str, str
     ]
     if not cohort.schedule:
         text.append("That schedule is empty, because the scenario's own plan has no steps.")
+    if cohort.worth:
+        text.append(_worth_in_words(cohort.worth, units))
     tables = [
         Table("cohort-counts", "Every member, by outcome.", ["Outcome", "Members"], list(cohort.counts.items())),
         schedule_table(cohort.schedule, levers, units["time"], "cohort-schedule"),
@@ -132,6 +155,8 @@ def cohort_section(cohort: Cohort, levers: Sequence[Lever], units: dict[str, str
             f"{opening} costs {best.cost:.4g} {units['cost']}. On members that it was not fitted to, "
             f"it switches {best.fresh}."
         )
+        if best.worth:
+            text[-1] += f" {_worth_in_words(best.worth, units)}"
         table = schedule_table(best.schedule, levers, units["time"])
         tables.append(Table("cohort-cheapest", "The single schedule for the cohort.", table.columns, table.rows))
     if own := cohort.individual:

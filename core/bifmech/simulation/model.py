@@ -1,6 +1,6 @@
 """A domain with its baseline equilibria, its start and its target."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -25,15 +25,21 @@ class Model:
         found = self.landscape.logits
         self.stable = np.where(np.isnan(found[:, :, ::2]), found[:, :, :1], found[:, :, ::2]).transpose(2, 0, 1)
         self.values = self.value(self.baseline, *sigmoid(self.stable).transpose(1, 0, 2))
-        self.start = (
-            self.at(self._slot(start)) if isinstance(start, str) else logit(np.array(start))[:, None] + np.zeros(size)
-        )
+        if isinstance(start, str):
+            self.start = self.at(self._slot(start))
+        else:  # logits (2, n) from another model, or a scenario's two shares
+            self.start = start if isinstance(start, np.ndarray) else logit(np.array(start))[:, None] + np.zeros(size)
+        self._target = target
         self.unaided = self.landscape.destination(self.start)
         self.target_slot = self._slot(target)
         if target == "best":  # of two equally good states, the one that needs no push
             tied = np.isclose(self.values[0], self.values[1], rtol=1e-9, atol=0) & np.isin(self.unaided, (0, 2))
             self.target_slot = np.where(tied, self.unaided, self.target_slot)
         self.target = sigmoid(self.at(self.target_slot))
+
+    def read_as(self, parameters: Mapping[str, object]) -> "Model":
+        """The same system from the same state, with welfare counted under other parameters."""
+        return Model(self.domain.model_copy(update=parameters), self.start, self._target, self.size)
 
     def _slot(self, place: Any) -> Array:
         if isinstance(place, str):
@@ -83,6 +89,11 @@ class Model:
     def pace(self) -> float:
         """The time in which the slower population forgets its past."""
         return float(1 / self.landscape.field[2::3].min())
+
+    @cached_property
+    def usual_value(self) -> float:
+        """The size of the differences in welfare that matter here, to make measures free of its unit."""
+        return float(np.ptp(self.values) or np.abs(self.values).max() or 1.0)
 
     def times(self, horizon: float, count: int) -> Array:
         """Sample times from 0 to the horizon, closer together early on, when things move."""

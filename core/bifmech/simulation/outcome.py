@@ -1,22 +1,22 @@
-"""One schedule, replayed finely."""
+"""One schedule, replayed finely. Every figure that is shown for a schedule comes from here."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from bifmech.domain.declaration import Levels
 from bifmech.domain.settings import FORMAT
-from bifmech.errors import InputError
+from bifmech.simulation.appraisal import Appraisal, appraisal_fields, appraise, for_all_time, is_appraised
+from bifmech.simulation.curves import Curve
 from bifmech.simulation.problem import Problem
-from bifmech.simulation.runs import Run, run
-from bifmech.simulation.schedule import Schedule, Step, check_schedule, to_schedule
-from bifmech.simulation.timetable import Timetable
-from bifmech.theory.arrays import Array, Numbers, Point, check_size, sigmoid
+from bifmech.simulation.schedule import Dose, Schedule, Step, check_schedule, doses
+from bifmech.simulation.tracing import FINE, Trace, trace
+from bifmech.theory.arrays import Array, Numbers, Point
 
-_SAMPLES = 1000
+_PANELS = 200  # up to the horizon, before any is cut; with four parts each, enough for a smooth figure
+_RATES_TRIED = np.geomspace(1e-4, 10, 50)  # for a change of sign in the net present value
 
 
 def point(state: Array) -> Point:
@@ -24,58 +24,176 @@ def point(state: Array) -> Point:
     return float(x), float(y)
 
 
+def _finite(time: float) -> float | None:
+    return float(time) if np.isfinite(time) else None
+
+
 @dataclass(frozen=True)
 class Outcome:
-    """What a schedule does. The arrays run over `time`, which repeats where a level jumps."""
+    """What a schedule does.
+
+    Attributes:
+        time: From 0 to the horizon; a time repeats where a level jumps. The other arrays run over it.
+        levels: Each lever as it is set.
+        exposure: Each lever as it reaches the game.
+        cost: The schedule's effort.
+        lasts: Whether it ends in the target's basin, once the levers have gone.
+        arrival: When it comes within tolerance of the target to stay, be that after the horizon; None if never.
+    """
 
     schedule: list[Step]
     time: Array
     x: Array
     y: Array
-    levels: Mapping[str, Array]  # as set
-    exposure: Mapping[str, Array]  # as they reach the game
+    levels: Mapping[str, Array]
+    exposure: Mapping[str, Array]
     welfare: Array
     cost: float
-    lasts: bool  # whether it ends in the target's basin, once the levers have gone
-    arrival: float | None  # when it comes within tolerance of the target to stay
-    present_value: float  # discounted welfare net of running cost, signed so that more is better
-    net_value: float  # the same, net of priced effort too
-    time_unit: str
-    run: Run = field(repr=False)
+    lasts: bool
+    arrival: float | None
+    problem: Problem = field(repr=False)
+    trace: Trace = field(repr=False)
+    node_samples: Array = field(repr=False)  # for each node up to the horizon, its place in `time`
 
     @property
     def end(self) -> Point:
+        """The state at the horizon."""
         return float(self.x[-1]), float(self.y[-1])
+
+    @property
+    def rest(self) -> Point:
+        """The state long after the levers have gone."""
+        return point(self.trace.done.shares[-1])
+
+    @cached_property
+    def doses(self) -> list[Dose]:
+        """Every dose that the schedule gives, in order of time."""
+        return doses(self.schedule, self.problem.levers)
+
+    @cached_property
+    def event_time(self) -> float | None:
+        """When the level of `reach` is first met; None if it never is, or the scenario asks for none."""
+        level = self.problem.level
+        return level.first_met(self.trace.done) if level else None
+
+    @property
+    def goal_time(self) -> float | None:
+        """When the scenario's goal is met: the level of `reach`, or else the target for good."""
+        if self.problem.level:
+            return self.event_time
+        return self.arrival if self.lasts else None
+
+    @property
+    def deadline(self) -> float:
+        """The shortest horizon that this schedule meets."""
+        return max(np.inf if self.goal_time is None else self.goal_time, *(step.end for step in self.schedule), 0.0)
+
+    @property
+    def switches(self) -> bool:
+        """Whether it leads to the target for good, where doing nothing does not."""
+        model = self.problem.model
+        return self.lasts and bool(model.unaided[0] != model.target_slot[0])
+
+    @property
+    def lasting_effect(self) -> str:
+        """What is left once the levers have gone, in plain words."""
+        if self.switches:
+            return "switches for good"
+        if not self.lasts and self.trace.idle.lasts()[0]:
+            return "leaves the target for good"
+        return "no lasting change"
+
+    @cached_property
+    def appraisal(self) -> Appraisal | None:
+        """Whether it is worth it; None in a domain with no money, unless the objective is welfare."""
+        problem = self.problem
+        if not is_appraised(problem.model, problem.settings):
+            return None
+        return appraise(problem.settings, problem.timetable(self.schedule), self.trace, FINE)[0]
+
+    @property
+    def net_present_value(self) -> float | None:
+        """The discounted gain over doing nothing, for all time."""
+        return self.appraisal.net_present_value if self.appraisal else None
+
+    @property
+    def money(self) -> float | None:
+        """The undiscounted sum paid out or raised by the horizon."""
+        return self.appraisal.money if self.appraisal else None
+
+    @cached_property
+    def present_value(self) -> float:
+        """Discounted welfare net of running cost up to the horizon, signed so that more is better."""
+        value = self.problem.model.value(self.exposure, self.x, self.y)
+        return self.integral(value, discount=self.problem.settings.discount_rate)
+
+    @property
+    def net_value(self) -> float:
+        """`present_value`, net of effort at the scenario's `effort_price` too."""
+        return self.present_value - float(self.problem.priced_effort(self.trace.done.table)[0])
+
+    def break_even_rate(self) -> float | None:
+        """The lowest discount rate, from 0.01% to 1,000%, at which the net present value for all time is zero."""
+        from scipy.optimize import brentq
+
+        def worth(rate: float) -> float:
+            discounted = followed.gain * np.exp(-rate * followed.done.time)
+            remainder = discounted[-1, -1, 0] / rate
+            return float(followed.done.integral(discounted)[0] + remainder)
+
+        discounting = self.problem.settings.model_copy(update={"discount_rate": _RATES_TRIED[0]})
+        followed = for_all_time(discounting, self.problem.timetable(self.schedule), self.trace, FINE)
+        signs = np.sign([worth(rate) for rate in _RATES_TRIED])
+        flips = np.flatnonzero(signs[1:] * signs[:-1] < 0)
+        return float(brentq(worth, _RATES_TRIED[flips[0]], _RATES_TRIED[flips[0] + 1])) if len(flips) else None
+
+    def wears_off(self, left: float) -> float | None:
+        """The time from which under this share of the best gain over doing nothing is left; None if it never is."""
+        done, gain = self.trace.done, self.trace.gain
+        best = done.curve(gain).peak()
+        return _finite(done.curve(gain - left * best).last_above_zero()[0]) if best > 0 else None
+
+    def _curve(self, values: Numbers) -> Curve:
+        at_nodes = np.broadcast_to(values, self.time.shape)[self.node_samples, None]
+        return Curve(self.trace.done.table.knots[: len(at_nodes) + 1, 0], at_nodes)
 
     def integral(self, values: Numbers, start: float = 0.0, end: float = np.inf, discount: float = 0.0) -> float:
         """The discounted integral of an array over `time`, from start to end."""
-        totals = self.cumulative(values, discount)
-        return float(np.interp(end, self.time, totals) - np.interp(start, self.time, totals))
+        totals = self._curve(values * np.exp(-discount * self.time)).cumulative()
+        before, after = totals.at([start, end])[:, 0]
+        return float(after - before)
 
     def cumulative(self, values: Numbers, discount: float = 0.0) -> Array:
-        flow = values * np.exp(-discount * self.time)
-        return np.concatenate([[0.0], np.cumsum((flow[1:] + flow[:-1]) / 2 * np.diff(self.time))])
+        """The discounted integral of an array over `time`, up to each time."""
+        totals = np.empty(len(self.time))
+        totals[self.node_samples] = self._curve(values * np.exp(-discount * self.time)).cumulative().values[:, :, 0]
+        return totals
 
     @cached_property
     def columns(self) -> dict[str, Array]:
-        delayed = [lever.name for lever in self.run.model.levers if lever.half_life is not None]
+        delayed = [lever.name for lever in self.problem.levers if lever.half_life is not None]
         shares = {"time": self.time, "x": self.x, "y": self.y, "welfare": self.welfare}
         return {**shares, **self.levels, **{f"{name} exposure": self.exposure[name] for name in delayed}}
 
     def to_frame(self) -> Any:
+        """The arrays as a pandas DataFrame, one row a time."""
         import pandas as pd
 
         return pd.DataFrame(self.columns)
 
     def to_dict(self) -> dict[str, Any]:
+        """What `bifmech simulate --json` prints."""
         return {
             "format": FORMAT,
             "start": [float(self.x[0]), float(self.y[0])],
             "end": list(self.end),
             "cost": self.cost,
             "lasts": self.lasts,
+            "lasting_effect": self.lasting_effect,
             "arrival": self.arrival,
-            "units": {"time": self.time_unit},
+            "event_time": self.event_time,
+            **appraisal_fields(self.appraisal),
+            "units": self.problem.units,
             "schedule": [vars(step) for step in self.schedule],
         }
 
@@ -84,58 +202,35 @@ class Outcome:
 
 
 def replay(problem: Problem, schedule: Schedule) -> Outcome:
-    model, settings, horizon = problem.model, problem.settings, problem.settings.horizon
-    steps = check_schedule(schedule, problem.levers, horizon)
+    model, settings = problem.model, problem.settings
+    steps = check_schedule(schedule, problem.levers, settings.horizon)
     table = problem.timetable(steps)
-    # Between doses the concentration moves fast, whatever the populations do.
-    ripples = [np.arange(0, table.last_active()[0], lever.interval / 8) for lever in problem.levers if lever.interval]
-    done = run(model, table.with_times(np.concatenate([model.times(horizon, _SAMPLES), *ripples])[:, None]))
-    knots = done.table.knots[:, 0]
-    reaching, x, y = done.ends
-    count = int(np.searchsorted(knots, horizon))
+    followed = trace(model, table, settings.discount_rate, _PANELS, FINE)
+    done = followed.done
+    panels = int(np.searchsorted(done.table.knots[:, 0], settings.horizon))
 
     def flat(values: Array) -> Array:
-        return np.broadcast_to(values, x.shape)[:count].ravel()
+        return np.broadcast_to(values, done.time.shape)[:panels].ravel()
 
-    time = flat(np.stack([knots[:-1], knots[1:]], axis=1)[:, :, None])
+    time = flat(done.time)
     levels = {name: flat(level[:, None]) for name, level in model.levels(done.table.push).items()}
-    exposure = {name: flat(level) for name, level in reaching.items()}
+    exposure = {name: flat(level) for name, level in done.nodes.level.items()}
+    # Neighbouring panels share a node, which is kept twice only where something jumps.
     series = np.array([time, *levels.values(), *exposure.values()])
-    kept = np.append(True, ~np.isclose(series[:, 1:], series[:, :-1], rtol=1e-12, atol=0).all(axis=0))
-    lasts, arrival = bool(done.lasts()[0]), float(done.arrival(settings.tolerance, horizon)[0])
+    repeats = np.isclose(series[:, 1:], series[:, :-1], rtol=1e-12, atol=0).all(axis=0)
+    kept = np.append(True, ~repeats)
     return Outcome(
-        steps,
-        time[kept],
-        flat(x)[kept],
-        flat(y)[kept],
-        {name: level[kept] for name, level in levels.items()},
-        {name: level[kept] for name, level in exposure.items()},
-        flat(model.welfare(reaching, x, y))[kept],
-        float(f"{problem.cost(table)[0][0]:.12g}"),
-        lasts,
-        arrival if np.isfinite(arrival) else None,
-        float(problem.present_value(done)[0]),
-        float(problem.net_value(done)[0]),
-        model.domain.time_unit,
-        done,
+        schedule=steps,
+        time=time[kept],
+        x=flat(done.nodes.x)[kept],
+        y=flat(done.nodes.y)[kept],
+        levels={name: level[kept] for name, level in levels.items()},
+        exposure={name: level[kept] for name, level in exposure.items()},
+        welfare=flat(model.welfare(*done.nodes))[kept],
+        cost=float(f"{problem.effort(table)[0]:.12g}"),
+        lasts=bool(done.lasts()[0]),
+        arrival=_finite(followed.arrival(settings.tolerance)[0]),
+        problem=problem,
+        trace=followed,
+        node_samples=(np.cumsum(kept) - 1).reshape(panels, -1),
     )
-
-
-def follow(problem: Problem, policy: Callable[[float, float, float, Levels], Levels], every: float) -> list[Step]:
-    """The schedule that `policy(time, x, y, levels)` produces when it sets the levels at each multiple of `every`."""
-    model, horizon = problem.model, problem.settings.horizon
-    if not every > 0:
-        raise InputError("must be above zero", "every")
-    check_size(horizon / every, "decisions", 20_000)
-    knots = np.append(every * np.arange(np.ceil(horizon / every - 1e-9)), horizon)
-    levels: Levels = {lever.name: lever.baseline for lever in problem.levers}
-    done, pushes = None, []
-    for index, time in enumerate(knots[:-1]):
-        x, y = point(sigmoid(model.start if done is None else done.logits[-1]))
-        levels = check_schedule([Step(0, horizon, policy(float(time), x, y, levels))], problem.levers, horizon)[
-            0
-        ].levers
-        pushes.append([levels[lever.name] - lever.baseline for lever in problem.levers])
-        table = Timetable(knots[index : index + 2, None], np.array(pushes[-1])[:, None, None])
-        done = run(model, table, washout=False, after=done)
-    return to_schedule(Timetable(knots[:, None], np.array(pushes).T[:, :, None]), problem.levers)

@@ -1,5 +1,6 @@
 """A planning problem: a model, what the user allows, and how a timetable measures up."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -8,16 +9,18 @@ from typing import Any, Self
 import numpy as np
 
 from bifmech.domain.declaration import Lever
-from bifmech.domain.scenario import Scenario
+from bifmech.domain.scenario import Scenario, effort_unit
 from bifmech.domain.settings import PlanSettings
 from bifmech.errors import InputError
+from bifmech.simulation.goals import Level
 from bifmech.simulation.model import Model
-from bifmech.simulation.runs import Run, run
+from bifmech.simulation.runs import Run
 from bifmech.simulation.schedule import Schedule, to_timetable
 from bifmech.simulation.timetable import Timetable
 from bifmech.theory.arrays import Array, Numbers
 
 MAX_DOSES = 5000
+_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,8 @@ class Problem:
     model: Model
     settings: PlanSettings
     levers: list[Lever]  # the model's, or copies with other bounds
+    budget_is_money: bool  # or else effort
+    level: Level | None  # to reach by the horizon, in place of the target
 
     @classmethod
     def of(cls, scenario: Scenario) -> Self:
@@ -46,21 +51,31 @@ class Problem:
                 raise InputError(
                     f"{doses} is over the limit of {MAX_DOSES:,}; shorten it, or dose less often", "plan.horizon"
                 )
-        problem = cls(Model(scenario.domain, scenario.document.start, plan.target), plan, scenario.levers)
+        model = Model(scenario.domain, scenario.document.start, plan.target)
+        level = Level.of(plan.reach, scenario.domain.words()) if plan.reach else None
+        problem = cls(model, plan, scenario.levers, scenario.budget_is_money, level)
         problem.controls  # noqa: B018 - checks the ties now, where the error can name the file
         return problem
 
     def changed(self, **settings: Any) -> "Problem":
         return replace(self, settings=self.settings.model_copy(update=settings))
 
-    def with_caps(self, factor: float) -> "Problem":
-        """Every lever's room above baseline multiplied, up to just under its ceiling."""
-
-        def cap(lever: Lever) -> float:
+    def caps_times(self, factor: float) -> dict[str, float]:
+        """The free levers' caps with their room above baseline multiplied, up to just under their ceilings."""
+        free = [self.levers[member] for control in self.controls for member in control.members]
+        caps = {}
+        for lever in free:
             room = min(factor * (lever.high - lever.baseline), (1 - 1e-6) * (lever.ceiling - lever.baseline))
-            return float(lever.baseline + room)
+            caps[lever.name] = float(lever.baseline + room)
+        return caps
 
-        return replace(self, levers=[replace(lever, high=cap(lever)) for lever in self.levers])
+    def with_levers(self, field: str, values: Mapping[str, float | None]) -> "Problem":
+        """A copy in which the named levers have another `high` or `max_total`."""
+        changes: dict[str, Any] = {name: {field: value} for name, value in values.items()}
+        return replace(self, levers=[replace(lever, **changes.get(lever.name, {})) for lever in self.levers])
+
+    def with_caps(self, factor: float) -> "Problem":
+        return self.with_levers("high", self.caps_times(factor))
 
     @cached_property
     def controls(self) -> list[Control]:
@@ -109,65 +124,67 @@ class Problem:
     def timetable(self, *schedules: Schedule) -> Timetable:
         return to_timetable(schedules, self.levers, self.settings.horizon)
 
-    def cost(self, table: Timetable) -> tuple[Array, Array]:
-        """Each schedule's cost, and by what share it overspends the budget and the levers' own totals."""
-        efforts = table.efforts(self.levers).sum(axis=1)
-        cost, overspend = self.weights @ efforts, np.zeros(table.size)
-        for spent, limit in (
-            (cost, self.settings.budget),
-            *zip(efforts, (lever.max_total for lever in self.levers), strict=True),
-        ):
-            if limit is not None:
-                overspend += np.maximum(spent - limit * (1 + 1e-12), 0) / (limit or 1)
-        return cost, overspend
+    @cached_property
+    def units(self) -> dict[str, str]:
+        """What times, costs and, where there are any, doses and money are counted in."""
+        domain = self.model.domain
+        dose = effort_unit(self.levers)
+        all_rates = bool(self.levers) and all(lever.unit == "%" for lever in self.levers)
+        cost = dose or f"{'rate' if all_rates else 'lever'}-{domain.time_unit}s"
+        units = {"time": domain.time_unit, "cost": cost, "dose": dose, "money": domain.words().currency}
+        return {name: unit for name, unit in units.items() if unit}
+
+    @property
+    def effort_budget(self) -> float | None:
+        return None if self.budget_is_money else self.settings.budget
+
+    @property
+    def money_budget(self) -> float | None:
+        return self.settings.budget if self.budget_is_money else None
+
+    def totals(self, table: Timetable) -> Array:
+        """Each lever's own effort (levers, n), unweighted."""
+        return np.asarray(table.efforts(self.levers).sum(axis=1))
+
+    def effort(self, table: Timetable) -> Array:
+        """Each schedule's cost."""
+        return np.asarray(self.weights @ self.totals(table))
+
+    def priced_effort(self, table: Timetable) -> Array:
+        """The discounted welfare that each schedule's effort is worth at `effort_price`. Its segments are short."""
+        if not self.settings.effort_price:
+            return np.zeros(table.size)
+        middles = (table.knots[1:] + table.knots[:-1]) / 2
+        discounted = table.efforts(self.levers) * np.exp(-self.settings.discount_rate * middles)
+        return np.asarray(self.settings.effort_price * (self.weights @ discounted.sum(axis=1)))
+
+    def excess_effort(self, totals: Array) -> Array:
+        """By what share levers' `totals` overspend a budget of effort and their own limits."""
+        excess = overspend(self.weights @ totals, self.effort_budget)
+        for lever, total in zip(self.levers, totals, strict=True):
+            excess += overspend(total, lever.max_total)
+        return excess
 
     def scaled(self, table: Timetable, factors: Array) -> Timetable:
         """Each lever's push multiplied by `factors` (levers, n), within its bounds."""
         return Timetable(table.knots, np.clip(table.push * factors[:, None], *self._room))
 
-    def margin_corners(self, table: Timetable) -> Array:
-        """Every combination (levers, corners) of -1 for weaker and 1 for stronger, of the levers in use."""
-        return np.array(list(product(*([-1, 1] if push.any() else [-1] for push in table.push)))).T
+    def below_floor(self, welfare: Array) -> Array:
+        """By what share of welfare's usual size each value is on the wrong side of the floor; negative if it is not."""
+        floor = self.settings.welfare_floor or 0.0
+        short = floor - welfare if self.model.domain.maximise else welfare - floor
+        return np.asarray(short / (abs(floor) or self.model.usual_value))
 
-    def survives(self, table: Timetable, margins: Array) -> Array:
-        """Whether one schedule lasts at each margin (margins, corners)."""
-        corners = self.margin_corners(table)
-        factors = (1 + corners[:, None] * margins[:, None]).reshape(len(corners), -1)
-        copies = self.scaled(table.take(np.zeros(factors.shape[1], dtype=int)), factors)
-        return run(self.model, copies).lasts().reshape(len(margins), -1)
-
-    def margin_reached(self, table: Timetable) -> float:
-        """The margin, rounded down to 0.1%, up to which the schedule lasts."""
-        reached = 0.0
-        for step, count in ((0.03, 33), (0.001, 30)):
-            margins = np.round(reached + step * np.arange(1, count + 1), 3)
-            good = self.survives(table, np.minimum(margins, 1)).all(axis=1)
-            reached = float(np.append(reached, margins)[np.append(good, False).argmin()])
-        return min(reached, 1.0)
-
-    def breach(self, done: Run) -> Numbers:
-        """How far each run's welfare falls short of the floor, at its worst."""
-        floor = self.settings.welfare_floor
-        if floor is None:
+    def breach(self, done: Run, slack: float) -> Numbers:
+        """How far each run's welfare falls short of the floor and a little `slack`, at its worst node."""
+        if self.settings.welfare_floor is None:
             return 0.0
-        short = (floor - self.model.welfare(*done.ends)) * (1 if self.model.domain.maximise else -1)
         real = np.diff(done.table.knots, axis=0)[:, None] > 0
-        return np.maximum(short * real, 0).max(axis=(0, 1)) / (abs(floor) or 1)
-
-    def present_value(self, done: Run) -> Array:
-        return done.integral(self.model.value(*done.ends), self.settings.horizon, self.settings.discount_rate)
-
-    def net_value(self, done: Run) -> Array:
-        """Discounted welfare net of running cost and of priced effort: what the objective `welfare` maximises."""
-        rate, knots = self.settings.discount_rate, done.table.knots
-        effort = (done.table.efforts(self.levers) * np.exp(-rate * (knots[1:] + knots[:-1]) / 2)).sum(axis=1)
-        return np.asarray(self.present_value(done) - self.settings.effort_price * (self.weights @ effort))
+        return np.maximum((self.below_floor(self.model.welfare(*done.nodes)) + slack) * real, 0).max(axis=(0, 1))
 
 
-def distance_from_tipping(done: Run) -> Array:
-    """0 for a run that lasts; otherwise above 1, and the less the further it got along the saddle's way out."""
-    weights, at_saddle = done.model.landscape.way_out
-    progress = (done.model.target_slot - 1) * (
-        weights[0] * done.shares[:, 0] + weights[1] * done.shares[:, 1] - at_saddle
-    )
-    return np.where(done.lasts(), 0.0, 2 - progress.max(axis=0))
+def overspend(spent: Array, limit: float | None) -> Array:
+    """The share by which each amount is over the limit, if there is one."""
+    if limit is None:
+        return np.zeros(len(spent))
+    return np.asarray(np.maximum(spent - limit * (1 + _ROUNDING), 0) / (limit or 1))

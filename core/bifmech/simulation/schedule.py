@@ -39,6 +39,26 @@ class Strategy:
     note: str = ""
 
 
+@dataclass(frozen=True)
+class Dose:
+    """One dose of a lever; `number` counts that lever's doses from 1."""
+
+    time: float
+    lever: str
+    amount: float
+    number: int
+
+
+def doses(schedule: Schedule, levers: Sequence[Lever]) -> list[Dose]:
+    """Every dose that a checked schedule gives, in order of time."""
+    found = []
+    for lever in levers:
+        steps = [step for step in schedule if step.levers[lever.name]]
+        given = [(time, step.levers[lever.name]) for step in steps for time in lever.dose_times(step.start, step.end)]
+        found += [Dose(time, lever.name, amount, number) for number, (time, amount) in enumerate(given, 1)]
+    return sorted(found, key=lambda dose: dose.time)
+
+
 def check_schedule(
     schedule: Schedule, levers: Sequence[Lever], horizon: float, places: Sequence[str] = ()
 ) -> list[Step]:

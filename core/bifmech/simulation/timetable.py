@@ -35,6 +35,26 @@ class Timetable:
         needed = (knots[1:] > knots[:-1]).any(axis=1)
         return Timetable(np.concatenate([knots[:1], knots[1:][needed]]), padded[:, source[needed], columns])
 
+    def compacted(self) -> "Timetable":
+        """The same schedules with their empty segments moved last, and dropped where all have them."""
+        empty = self.knots[1:] <= self.knots[:-1]
+        needed = max(1, len(empty) - empty.sum(axis=0).min())
+        segment = np.argsort(empty, axis=0, kind="stable")[:needed]
+        member = np.arange(self.size)
+        ends = np.maximum.accumulate(self.knots[segment + 1, member])
+        return Timetable(np.concatenate([self.knots[:1], ends]), self.push[:, segment, member])
+
+    def at_baseline(self) -> "Timetable":
+        """The same knots, with nothing done."""
+        return Timetable(self.knots, np.zeros_like(self.push))
+
+    def continued(self, until: float, chosen: Array) -> "Timetable":
+        """Schedules that share their knots, on to a later time. The `chosen` (n,) keep their last levels meanwhile."""
+        last_real = np.flatnonzero(np.diff(self.knots[:, 0]))[-1]
+        kept = self.push[:, last_real, None] * chosen
+        push = np.concatenate([np.broadcast_to(self.push, (*self.push.shape[:2], len(chosen))), kept], axis=1)
+        return Timetable(np.append(self.knots[:, 0], until)[:, None].repeat(len(chosen), axis=1), push)
+
     def stopped_at(self, times: Array) -> "Timetable":
         """One schedule, cut short at each of these times."""
         return Timetable(np.minimum(self.knots, times), np.repeat(self.push, len(times), axis=2))

@@ -1,5 +1,6 @@
 """One schedule over many virtual patients or economies."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -8,19 +9,24 @@ import numpy as np
 from bifmech.domain.parameters import Parameters, parameter
 from bifmech.domain.scenario import Scenario
 from bifmech.errors import InputError
+from bifmech.simulation.appraisal import appraise, is_appraised
+from bifmech.simulation.model import Model
 from bifmech.simulation.problem import Problem
 from bifmech.simulation.schedule import Step, to_timetable
 from bifmech.simulation.timetable import Timetable
+from bifmech.simulation.tracing import ROUGH, trace
 from bifmech.studies.common_schedule import cheapest_schedule
 from bifmech.studies.members import Members
 from bifmech.studies.runner import Runner
 from bifmech.studies.shares import Share
-from bifmech.studies.sweep import failure, plans
+from bifmech.studies.sweep import appraisal_columns, failure, plans
 from bifmech.studies.variation import Variants, from_table, sample
+from bifmech.studies.worth import Worth
 from bifmech.theory.arrays import Array, sigmoid
 
 STATUSES = ("switched", "not switched", "already at the target", "not bistable", "failed")
 _CHUNK = 1000
+_PANELS = 16  # of an appraisal, before any is cut
 _SCALE_SAMPLE, _FRESH_SAMPLE = 3000, 10_000
 
 
@@ -47,6 +53,7 @@ class Cheapest:
     cost: float
     design: Share
     fresh: Share
+    worth: Worth | None  # on the fresh members
 
 
 @dataclass(frozen=True)
@@ -71,12 +78,13 @@ class Cohort:
     of_stuck: Share
     cheapest: Cheapest | None
     individual: Individual | None
+    worth: Worth | None
 
     def to_frame(self) -> Any:
         return self.frame
 
     def to_dict(self) -> dict[str, Any]:
-        parts = {name: getattr(self, name) for name in ("of_all", "of_stuck", "cheapest", "individual")}
+        parts = {name: getattr(self, name) for name in ("of_all", "of_stuck", "cheapest", "individual", "worth")}
         return {"counts": self.counts, "schedule": [vars(step) for step in self.schedule]} | {
             name: part and asdict(part) for name, part in parts.items()
         }
@@ -85,34 +93,58 @@ class Cohort:
         return f"<p>The schedule switches {self.of_all}.</p>{self.frame._repr_html_()}"
 
 
-def _follow_schedule(scenario: Scenario, variants: Variants, table: Timetable) -> dict[str, Any]:
-    """Each member's place in STATUSES, and its state at the horizon."""
+def _follow_group(members: Members, model: Model, table: Timetable) -> dict[str, Array]:
+    """Each member's place in STATUSES, its state at the horizon, and any appraisal."""
+    settings = members.scenario.plan
+    done = members.run(model, table)
+    kinds = {
+        "not bistable": ~model.landscape.bistable,
+        "already at the target": model.unaided == model.target_slot,
+        "not switched": ~done.lasts(),
+    }
+    status = np.select(list(kinds.values()), [STATUSES.index(kind) for kind in kinds], STATUSES.index("switched"))
+    x, y = sigmoid(done.at(settings.horizon))
+    columns = {"status": status, "x": x, "y": y}
+    if is_appraised(model, settings):
+        own = members.timetable(model, table)
+        followed = trace(model, own, settings.discount_rate, _PANELS, ROUGH)
+        rows = [appraisal_columns(one) for one in appraise(settings, own, followed, ROUGH)]
+        columns |= {name: np.array([row[name] for row in rows], dtype=object) for name in rows[0]}
+    return columns
+
+
+def _follow_schedule(scenario: Scenario, variants: Variants, table: Timetable) -> dict[str, list[Any]]:
+    """The columns of a chunk of members."""
     members = Members(scenario, variants)
-    status, end = np.full(len(variants), STATUSES.index("failed")), np.full((2, len(variants)), np.nan)
+    columns = {name: np.full(len(variants), None) for name in ("status", "x", "y", "reason")}
+
+    def store(places: Array, found: Mapping[str, Any]) -> None:
+        for name, values in found.items():
+            columns.setdefault(name, np.full(len(variants), None))[places] = values
+
     for places, model in members.groups:
         try:
-            done = members.run(model, table)
+            store(places, _follow_group(members, model, table))
         except Exception as error:  # find the member at fault, and keep the others
             if len(places) == 1:
                 members.failures[int(places[0])] = failure(error)
                 continue
             for half in np.array_split(places, 2):
-                part = _follow_schedule(scenario, variants.take(half), table)
-                status[half], end[:, half] = part["status"], part["end"]
-                members.failures |= {int(half[place]): reason for place, reason in part["failures"]}
-            continue
-        kinds = [~model.landscape.bistable, model.unaided == model.target_slot, ~done.lasts()]
-        status[places], end[:, places] = np.select(kinds, [3, 2, 1], 0), sigmoid(done.at(scenario.plan.horizon))
-    return {"status": status.tolist(), "end": end.tolist(), "failures": list(members.failures.items())}
+                store(half, _follow_schedule(scenario, variants.take(half), table))
+    failed = np.array(list(members.failures), dtype=int)
+    store(failed, {"status": STATUSES.index("failed"), "reason": list(members.failures.values())})
+    return {name: values.tolist() for name, values in columns.items()}
 
 
-def _outcomes(
-    scenario: Scenario, variants: Variants, schedule: list[Step], runner: Runner, label: str
-) -> tuple[Array, Array, dict[int, str]]:
+def _outcomes(scenario: Scenario, variants: Variants, schedule: list[Step], runner: Runner, label: str) -> Any:
+    """A DataFrame with one row a member, and `status` as a place in STATUSES."""
+    import pandas as pd
+
     table = to_timetable([schedule], scenario.levers, scenario.plan.horizon)
     parts = runner.map(label, _follow_schedule, scenario, [(chunk, table) for chunk in variants.chunks(_CHUNK)])
-    reasons = {index * _CHUNK + place: reason for index, part in enumerate(parts) for place, reason in part["failures"]}
-    return np.concatenate([part["status"] for part in parts]), np.hstack([part["end"] for part in parts]), reasons
+    frame = pd.concat(map(pd.DataFrame, parts), ignore_index=True)
+    texts = {name: frame.pop(name).fillna("") for name in ("losers", "reason") if name in frame}
+    return frame.astype(float).astype({"status": int}).assign(**texts)
 
 
 def _of_stuck(status: Array) -> Share:
@@ -134,15 +166,14 @@ def cohort(
     for name in variants.names:
         if name.startswith("plan."):
             raise InputError("is the same for all members of a cohort; vary it in a sweep", name)
-    status, (x, y), reasons = _outcomes(scenario, variants, schedule, runner, "Cohort")
-    frame = pd.DataFrame(
-        variants.columns() | {"status": pd.Categorical.from_codes(status, STATUSES), "x": x, "y": y, "reason": ""}
-    )
-    frame.loc[list(reasons), "reason"] = list(reasons.values())
+    outcomes = _outcomes(scenario, variants, schedule, runner, "Cohort")
+    status = outcomes["status"].to_numpy()
+    frame = pd.concat([pd.DataFrame(variants.columns()), outcomes], axis=1)
+    frame["status"] = pd.Categorical.from_codes(status, STATUSES)
     stuck = variants.take(np.random.default_rng(scenario.document.seed).permutation(np.flatnonzero(status <= 1)))
 
     def cost_of(steps: list[Step]) -> float:
-        return float(problem.cost(problem.timetable(steps))[0][0])
+        return float(problem.effort(problem.timetable(steps))[0])
 
     cheapest = None
     if settings.share and len(stuck) > 1 and problem.controls:
@@ -155,16 +186,20 @@ def cohort(
             )
         (found,) = runner.map("Cheapest schedule", cheapest_schedule, scenario, [(design, settings.share)])
         steps = [Step(**step) for step in found["schedule"]]
-        shares = (_of_stuck(_outcomes(scenario, part, steps, runner, "Check")[0]) for part in (design, fresh))
-        cheapest = Cheapest(settings.share, found["reached"], steps, cost_of(steps), *shares)
+        fitted, checked = (_outcomes(scenario, part, steps, runner, "Check") for part in (design, fresh))
+        cheapest = Cheapest(
+            goal=settings.share,
+            reached=found["reached"],
+            schedule=steps,
+            cost=cost_of(steps),
+            design=_of_stuck(fitted["status"].to_numpy()),
+            fresh=_of_stuck(checked["status"].to_numpy()),
+            worth=Worth.of(checked),
+        )
     individual = None
     if settings.individual and len(stuck):
         # A member's own plan knows that member exactly, so it needs no margin.
-        exact = Scenario.of(
-            {**scenario.raw, "plan": scenario.document.plan | {"margin": 0, "objective": "effort"}},
-            scenario.path,
-            scenario.registry,
-        )
+        exact = scenario.with_plan(margin=0, objective="effort", reach={})
         own = plans(exact, stuck.take(slice(settings.individual)), runner, "Individual plans")
         costs, single = own["cost"][own["verdict"] == "switch"], cheapest.cost if cheapest else cost_of(schedule)
         mean = float(costs.mean()) if len(costs) else None
@@ -179,4 +214,5 @@ def cohort(
         _of_stuck(status),
         cheapest,
         individual,
+        Worth.of(outcomes),
     )

@@ -86,15 +86,19 @@ class Members:
 
         return bool(np.allclose(behaviour(model), behaviour(self._model(last)), rtol=1e-9, atol=0))
 
-    def run(self, model: Model, table: Timetable) -> Run:
-        """Every schedule on every member of a group, schedule by schedule, within each member's own bounds."""
-        if model.size > 1 and table.size > 1:
-            table = table.take(np.arange(table.size).repeat(model.size))
-            model = self._model(_tiled(model.domain, table.size // model.size), table.size)
+    def timetable(self, model: Model, table: Timetable) -> Timetable:
+        """The schedules for a group: one for all its members or one each, within each member's own bounds."""
         by_name = {lever.name: push for lever, push in zip(self.scenario.levers, table.push, strict=True)}
         pushes = [
             np.clip(by_name.get(lever.name, 0 * table.push[0]), lever.low - lever.baseline, lever.high - lever.baseline)
             for lever in model.levers
         ]
         push = np.array(np.broadcast_arrays(*pushes, table.knots[1:])[:-1])
-        return run(model, Timetable(np.broadcast_to(table.knots, (len(table.knots), push.shape[2])), push))
+        return Timetable(np.broadcast_to(table.knots, (len(table.knots), push.shape[2])), push)
+
+    def run(self, model: Model, table: Timetable) -> Run:
+        """Every schedule on every member of a group, schedule by schedule."""
+        if model.size > 1 and table.size > 1:
+            table = table.take(np.arange(table.size).repeat(model.size))
+            model = self._model(_tiled(model.domain, table.size // model.size), table.size)
+        return run(model, self.timetable(model, table))

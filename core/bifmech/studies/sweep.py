@@ -7,13 +7,14 @@ from bifmech.domain.parameters import Parameters, parameter
 from bifmech.domain.scenario import Scenario
 from bifmech.errors import InputError
 from bifmech.planning.planner import plan
+from bifmech.simulation.appraisal import Appraisal
 from bifmech.simulation.problem import Problem
 from bifmech.studies.runner import Runner
 from bifmech.studies.variation import MAX_PLANS, Variants, from_table, grid
 from bifmech.theory.arrays import check_size
 
 _CHUNK = 5
-_COLUMNS = ("verdict", "cost", "welfare", "welfare_unaided", "reason")
+_NUMBERS = ("cost", "welfare", "welfare_unaided", "net_present_value", "money", "payback")
 
 
 class SweepSettings(Parameters):
@@ -33,25 +34,39 @@ def failure(error: Exception) -> str:
     )
 
 
-def _plan_each(scenario: Scenario, variants: Variants) -> list[list[Any]]:
-    rows: list[list[Any]] = []
+def appraisal_columns(appraisal: Appraisal | None) -> dict[str, Any]:
+    """What a study's table shows of an appraisal; nothing where there is none."""
+    if appraisal is None:
+        return {}
+    numbers = {name: getattr(appraisal, name) for name in ("net_present_value", "money", "payback")}
+    return numbers | {"losers": "; ".join(appraisal.losers)}
+
+
+def _plan_each(scenario: Scenario, variants: Variants) -> list[dict[str, Any]]:
+    rows = []
     for values in variants.each():
         try:
             found = plan(Problem.of(scenario.with_values(values)), explain=False)
-            rows.append([found.verdict, found.cost, found.welfare["end"], found.welfare["unaided"], found.reason])
+            # Under repeated doses the horizon is but one moment of a cycle.
+            welfare = found.held["welfare"] if found.held and found.outcome.doses else found.welfare["end"]
+            row = {"verdict": found.verdict, "cost": found.cost, "welfare": welfare}
+            row |= {"welfare_unaided": found.welfare["unaided"], **appraisal_columns(found.appraisal)}
+            rows.append(row | {"reason": found.reason})
         except Exception as error:  # one member must not stop the rest
-            rows.append(["failed", None, None, None, failure(error)])
+            rows.append({"verdict": "failed", **dict.fromkeys(_NUMBERS[:3]), "reason": failure(error)})
     return rows
 
 
 def plans(scenario: Scenario, variants: Variants, runner: Runner, label: str) -> Any:
-    """A DataFrame of the variants with each one's verdict, cost, and welfare at the horizon."""
+    """A DataFrame of the variants with each one's verdict, cost, welfare at the horizon, and any appraisal."""
     import pandas as pd
 
     check_size(len(variants), "plans", MAX_PLANS)
     chunks = runner.map(label, _plan_each, scenario, [(chunk,) for chunk in variants.chunks(_CHUNK)])
-    results = pd.DataFrame([row for chunk in chunks for row in chunk], columns=_COLUMNS)
-    return pd.concat([pd.DataFrame(variants.columns()), results.astype(dict.fromkeys(_COLUMNS[1:4], float))], axis=1)
+    results = pd.DataFrame([row for chunk in chunks for row in chunk])
+    results = results.astype({name: float for name in _NUMBERS if name in results})
+    results["reason"] = results.pop("reason")  # last, whichever row came first
+    return pd.concat([pd.DataFrame(variants.columns()), results], axis=1)
 
 
 @dataclass(frozen=True)
@@ -66,7 +81,12 @@ class Sweep:
         return self.frame
 
     def to_dict(self) -> dict[str, Any]:
-        return {"parameters": self.axes, "verdicts": self.frame["verdict"].value_counts().to_dict()}
+        rows = self.frame.drop(columns="reason").astype(object)
+        return {
+            "parameters": self.axes,
+            "verdicts": self.frame["verdict"].value_counts().to_dict(),
+            "scenarios": rows.where(rows.notna(), None).to_dict("records"),
+        }
 
     def _repr_html_(self) -> str:
         return str(self.frame._repr_html_())

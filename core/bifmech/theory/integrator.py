@@ -137,7 +137,10 @@ def _stiff_steps(work: Array, lane: int, terms: int, scratch: Array) -> None:
         )
         leaps = abs(us[0] - u) > max(abs(u) - 30, 1.0) or abs(vs[0] - v) > max(abs(v) - 30, 1.0)
         # An implicit step longer than a saddle's escape time would glue the state to the saddle.
-        glues = (1 / size + decay_u) * (1 / size + decay_v) < du_dv * dv_du
+        # The saddle may appear during the step, so both of its ends are looked at.
+        coupling_at_end = field[0] * y * (1 - y) * field[3] * x * (1 - x)
+        glues_at_start = (1 / size + decay_u) * (1 / size + decay_v) < du_dv * dv_du
+        glues = glues_at_start or (1 / size + field[2]) * (1 / size + field[5]) < coupling_at_end
         if leaps or glues or math.isnan(error):
             size *= 0.3
             continue

@@ -1,13 +1,14 @@
 """The dosing calendar, what it does in the body, and how much room for error it leaves."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from bifmech import COLOURS, Figure, Lever, Section, Step, Study, Table, draw_tipping_map, legend_below
+from bifmech import COLOURS, Dose, Figure, Section, Step, Study, Table, draw_tipping_map, legend_below
 
 _MISSED_DOSES_TRIED = 100
+_MINUTES_A_DAY = 1440
+_ROUNDING = 1e-9  # days
 _NAMES = {
     "T_h": "Hypoxic temperature",
     "T_o": "Oxygenated temperature",
@@ -17,34 +18,31 @@ _NAMES = {
 }
 
 
-def _doses(study: Study) -> Iterator[tuple[float, Lever, float]]:
-    for step in study.plan().schedule:
-        for lever in study.levers:
-            if lever.interval and step.levers[lever.name]:
-                first = lever.applications(0, step.start)
-                for count in range(int(lever.applications(step.start, step.end))):
-                    yield (first + count) * lever.interval, lever, step.levers[lever.name]
-
-
-def _without(study: Study, time: float, lever: Lever) -> list[Step]:
+def _without(study: Study, dose: Dose) -> list[Step]:
     """The plan with one dose left out."""
-    steps, until = [], time + 0.01 * (lever.interval or 0)
+    next_due = dose.time + (study.lever(dose.lever).interval or 0.0)
+    steps = []
     for step in study.plan().schedule:
-        if not step.start - 1e-9 <= time < step.end - 1e-9:
-            steps.append(step)
-            continue
+        gap_start, gap_end = np.clip([dose.time, next_due], step.start, step.end).tolist()
         parts = [
-            (step.start, time, step.levers),
-            (time, until, {**step.levers, lever.name: 0.0}),
-            (until, step.end, step.levers),
+            Step(step.start, gap_start, step.levers),
+            Step(gap_start, gap_end, {**step.levers, dose.lever: 0.0}),
+            Step(gap_end, step.end, step.levers),
         ]
-        steps += [Step(start, end, levels) for start, end, levels in parts if end > start + 1e-9]
+        steps += [part for part in parts if part.end > part.start + _ROUNDING]
     return steps
+
+
+def _calendar_row(study: Study, dose: Dose) -> list[Any]:
+    day, minute = divmod(round(dose.time * _MINUTES_A_DAY), _MINUTES_A_DAY)
+    tablet = study.lever(dose.lever).increment
+    clock = f"{minute // 60:02d}:{minute % 60:02d}"
+    return [day, clock, dose.lever, dose.amount, round(dose.amount / tablet) if tablet else None]
 
 
 def calendar(study: Study) -> Section:
     domain, plan = study.domain, study.plan()
-    done, doses = plan.outcome, sorted(_doses(study), key=lambda dose: dose[0])
+    done, doses = plan.outcome, plan.outcome.doses
     treated, used = domain.treated(done.exposure), [lever for lever in study.levers if done.exposure[lever.name].any()]
     targets = [name for name in _NAMES if np.ptp(treated[name])]
     span = min(done.time[-1], 2.5 * plan.schedule[-1].end, 40 * max(lever.interval or np.inf for lever in used))
@@ -52,7 +50,7 @@ def calendar(study: Study) -> Section:
     def pathway(canvas: Any) -> None:
         top, middle, *bottom = canvas.subplots(2 + len(targets), sharex=True)
         for lever, colour, marker in zip(used, COLOURS[2:] + COLOURS, "os^vD<>p", strict=False):
-            own = np.array([(time, amount) for time, which, amount in doses if which is lever]).reshape(-1, 2).T
+            own = np.array([(dose.time, dose.amount) for dose in doses if dose.lever == lever.name]).reshape(-1, 2).T
             top.vlines(own[0], 0, own[1], color=colour, linewidth=1)
             top.plot(*own, marker, color=colour, markersize=3.5, label=lever.name)
             volume = domain.drugs[lever.name].volume if lever.interval else 1
@@ -71,16 +69,7 @@ def calendar(study: Study) -> Section:
             panels[side].plot(done.time, payoff, color=COLOURS[side])
             panels[side].set(title=domain.words().populations[side], xlabel="Time (days)", ylabel="ATP per glucose")
 
-    rows = [
-        [
-            int(time + 1e-9),
-            f"{round(time % 1 * 1440) // 60 % 24:02d}:{round(time % 1 * 1440) % 60:02d}",
-            lever.name,
-            amount,
-            round(amount / lever.increment) if lever.increment else None,
-        ]
-        for time, lever, amount in doses
-    ]
+    rows = [_calendar_row(study, dose) for dose in doses]
     columns = ["Day", "Time", "Drug", "Dose (mg)", "Tablets"][: 4 + any(lever.increment for lever in used)]
     table = Table(
         "dosing-calendar",
@@ -94,14 +83,15 @@ def calendar(study: Study) -> Section:
             0,
             Figure("dose-to-effect", "From dose to concentration to effect.", pathway, (8.0, 2.9 + 1.3 * len(targets))),
         )
-    facts = {"doses": [{"time": time, "drug": lever.name, "mg": amount} for time, lever, amount in doses]}
+    facts = {"doses": [{"time": dose.time, "drug": dose.lever, "mg": dose.amount} for dose in doses]}
     return Section("dosing", "The course of treatment", figures=figures, tables=[table], facts=facts)
 
 
 def tipping(study: Study) -> Section:
-    plan, doses = study.plan(), list(_doses(study))
+    plan = study.plan()
+    doses = plan.outcome.doses
     tried = doses[:: max(1, -(-len(doses) // _MISSED_DOSES_TRIED))]
-    survives = study.lasts([_without(study, time, lever) for time, lever, _ in tried])
+    survives = study.lasts([_without(study, dose) for dose in tried])
     lever = max(
         study.levers, key=lambda one: plan.outcome.integral(plan.outcome.levels[one.name]) / (one.high or np.inf)
     )
@@ -125,27 +115,23 @@ def tipping(study: Study) -> Section:
         relapses = int((~survives).sum())
         text.append(
             f"Of {len(tried)} doses left out in turn, {relapses} lead to relapse"
-            + (
-                ". The margin covers a steady error in exposure, not a missed dose; raise plan.margin to cover one."
-                if relapses
-                else "."
-            )
+            + (". The margin covers a steady error in exposure, not a missed dose." if relapses else ".")
         )
-        time, which, _ = tried[int(survives.argmin()) if relapses else len(tried) // 2]
-        missed = study.simulate(_without(study, time, which))
+        left_out = tried[int(survives.argmin()) if relapses else len(tried) // 2]
+        missed = study.simulate(_without(study, left_out))
 
         def one_missed(canvas: Any) -> None:
             axes = canvas.subplots()
             axes.plot(plan.outcome.time, plan.outcome.welfare, label="Every dose")
-            axes.plot(missed.time, missed.welfare, "--", label=f"Without the dose on day {time:.3g}")
+            axes.plot(missed.time, missed.welfare, "--", label=f"Without the dose on day {left_out.time:.6g}")
             axes.set(xlabel="Time (days)", ylabel=study.domain.words().welfare, xlim=(0, longest))
             legend_below(canvas, axes, columns=2)
 
         figures.append(Figure("missed-dose", "What one missed dose does.", one_missed))
     facts = {
         "missed_doses": [
-            {"time": time, "drug": one.name, "lasts": bool(lasts)}
-            for (time, one, _), lasts in zip(tried, survives, strict=True)
+            {"time": dose.time, "drug": dose.lever, "lasts": bool(lasts)}
+            for dose, lasts in zip(tried, survives, strict=True)
         ]
     }
     return Section("dose-tipping", "Dose, duration and missed doses", text, figures, facts=facts)

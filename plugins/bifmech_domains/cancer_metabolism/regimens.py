@@ -1,12 +1,19 @@
 """The usual ways to give a drug, and how each compares with the plan."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from bifmech import Levels, Lever, Outcome, Section, Step, Strategy, Study, Table
 
-_STOP, _RESUME = 0.9, 0.5  # of the attainable response, for adaptive therapy
+_STOP = 0.9  # of the attainable response: adaptive therapy pauses above it,
+_RESUME = 0.5  # and resumes below this
+_MOST_VISITS = 1000
+_DAYS_ON = 2  # of intermittent therapy
+_DAYS_OFF = 5
+_MOST_CYCLES = 5000
+_CHECK_IN_A_DISH = 0.5  # days, for an exposure, which has no dosing interval
 _RELAPSED = 0.1  # of the best response
 
 
@@ -32,10 +39,11 @@ def regimens(study: Study) -> Iterator[Strategy]:
             lever.name: min(given(plan.outcome, lever) / lever.applications(0, horizon), lever.high) for lever in levers
         }
         yield Strategy("Metronomic", [Step(0, horizon, thin)], "The plan's total, spread evenly to the horizon.")
-    beat = max(max(lever.interval or 0.5 for lever in levers), horizon / 1000)
-    on, off = (beat * np.ceil(days / beat) for days in (2, 5))
-    cycles = [Step(start, min(start + on, horizon), full) for start in np.arange(0, horizon, on + off)]
-    yield Strategy("Intermittent", cycles, f"The maximum dose for {on:g} days, then {off:g} days off.")
+    beat = max(lever.interval or _CHECK_IN_A_DISH for lever in levers)
+    on, off = (beat * np.ceil(days / beat - 1e-9) for days in (_DAYS_ON, _DAYS_OFF))
+    if horizon / (on + off) <= _MOST_CYCLES:
+        cycles = [Step(start, min(start + on, horizon), full) for start in np.arange(0, horizon - 1e-9, on + off)]
+        yield Strategy("Intermittent", cycles, f"The maximum dose for {on:g} days, then {off:g} days off.")
 
     def measured(x: float, y: float) -> float:
         return float(study.domain.welfare({lever.name: 0.0 for lever in study.levers}, x, y))
@@ -46,58 +54,78 @@ def regimens(study: Study) -> Iterator[Strategy]:
     def adaptive(time: float, x: float, y: float, levels: Levels) -> Levels:
         return full if untreated - measured(x, y) < attainable * (_STOP if any(levels.values()) else _RESUME) else {}
 
-    note = f"The maximum dose until {_STOP:.0%} of the attainable response is measured, and again below {_RESUME:.0%}."
-    yield Strategy("Adaptive", study.follow(adaptive, beat), note)
+    visit = beat * np.ceil(horizon / beat / _MOST_VISITS)  # whole intervals, so that doses keep their times
+    note = (
+        f"The maximum dose until {_STOP:.0%} of the attainable response is measured, and again below {_RESUME:.0%}; "
+        f"measured every {visit:g} days."
+    )
+    yield Strategy("Adaptive", study.follow(adaptive, visit), note)
+
+
+def _relapse(study: Study, done: Outcome) -> dict[str, Any]:
+    """Counted from the end of the course, or from the last dose where the response is gone before the next is due."""
+    steps = [step for step in done.schedule if any(step.levers.values())]
+    day = done.wears_off(_RELAPSED) if steps and not done.switches else None
+    if day is None:
+        return {"relapse_day": None, "days_to_relapse": None, "counted_from": None, "days_from_last_dose": None}
+    last_dose = done.doses[-1] if done.doses else None
+    course_end = steps[-1].end
+    if last_dose and not any(steps[-1].levers[name] for name in study.domain.exposures):
+        course_end = last_dose.time + (study.lever(last_dose.lever).interval or 0.0)
+    from_last_dose = day - last_dose.time if last_dose else None
+    if from_last_dose is not None and day < course_end:
+        days, origin = from_last_dose, "the last dose"
+    else:
+        days, origin = day - course_end, "the course ends"
+    return {"relapse_day": day, "days_to_relapse": days, "counted_from": origin, "days_from_last_dose": from_last_dose}
+
+
+def _measures(study: Study, done: Outcome) -> dict[str, Any]:
+    domain = study.domain
+    steps = [step for step in done.schedule if any(step.levers.values())]
+    length = sum(step.end - step.start for step in steps)
+    exposed = sum(step.end - step.start for step in steps if any(step.levers[name] for name in domain.exposures))
+    dosing_days = len({int(dose.time + 1e-9) for dose in done.doses})
+    during = sum(done.integral(done.welfare, step.start, step.end) for step in steps)
+    untreated = {lever.name: 0.0 for lever in study.levers}
+    return {
+        "dose": {lever.name: given(done, lever) for lever in study.levers},
+        "peak_concentration": {name: done.exposure[name].max() / drug.volume for name, drug in domain.drugs.items()},
+        "doses": len(done.doses),
+        "days_on_drug": max(dosing_days, exposed),
+        "during": during / length if steps else None,
+        "after": float(domain.welfare(untreated, *done.rest)),
+        **_relapse(study, done),
+    }
+
+
+def _relapse_in_words(done: Outcome, found: dict[str, Any]) -> str:
+    if found["days_to_relapse"] is None:
+        return "no relapse" if done.switches else done.lasting_effect
+    days = found["days_to_relapse"]
+    return f"{abs(days):.3g} days {'after' if days >= 0 else 'before'} {found['counted_from']}"
 
 
 def section(study: Study) -> Section:
-    domain, horizon, words = study.domain, study.settings.horizon, study.domain.words()
-    # A course that runs to the horizon relapses after it, so each is followed for longer.
-    until = horizon + min(horizon, 60.0)
-    longer = study.changed(horizon=f"{until} day")
-    idle, rows, facts = longer.simulate(), [], {}
-    for name, schedule in [(one.name, one.outcome.schedule) for one in study.compare() if one.outcome]:
-        done = longer.simulate(schedule)
-        steps = [step for step in schedule if any(step.levers.values())]
-        days, last = sum(step.end - step.start for step in steps), max((step.end for step in steps), default=0.0)
-        response = np.interp(done.time, idle.time, idle.welfare) - done.welfare
-        gone = done.time[(done.time >= last) & (response < _RELAPSED * response.max())]
-        durable = done.lasts and not idle.lasts
-        totals = {lever.name: given(done, lever) for lever in study.levers}
-        peaks = {key: done.exposure[key].max() / drug.volume for key, drug in domain.drugs.items()}
-        during = sum(done.integral(done.welfare, step.start, step.end) for step in steps) / days if days else None
-        relapse = gone[0] - last if steps and len(gone) and not durable else None
-        facts[name] = {
-            "dose": totals,
-            "peak_concentration": peaks,
-            "days_on_drug": days,
-            "during": during,
-            "after": done.welfare[-1],
-            "days_to_relapse": relapse,
-        }
-        lasting = "no relapse" if durable else f"over {until - last:g}" if steps else None
-        rows.append(
-            [
-                name,
-                *totals.values(),
-                *peaks.values(),
-                days,
-                during,
-                done.welfare[-1],
-                lasting if relapse is None else f"{relapse:.1f}",
-            ]
-        )
+    measure = study.domain.words().welfare
+    rows, facts = [], {}
+    for name, done in [(one.name, one.outcome) for one in study.compare() if one.outcome]:
+        found = facts[name] = _measures(study, done)
+        amounts = [*found["dose"].values(), *found["peak_concentration"].values()]
+        course = [found[key] for key in ("doses", "days_on_drug", "during", "after")]
+        rows.append([name, *amounts, *course, _relapse_in_words(done, found)])
     columns = [
         "Regimen",
         *(f"{lever.name}: total ({lever.unit or 'intensity-days'})" for lever in study.levers),
-        *(f"{name}: peak (mg/L)" for name in domain.drugs),
-        "Days on drug",
-        f"{words.welfare} on drug",
-        f"{words.welfare} on day {until:g}",
-        "Days to relapse",
+        *(f"{name}: peak (mg/L)" for name in study.domain.drugs),
+        "Doses",
+        "Days with treatment",
+        f"{measure}, mean over the course",
+        f"{measure}, long after",
+        "Relapse",
     ]
     caption = (
-        f"Dosing stops by day {horizon:g}. Relapse is counted from the end of dosing until under "
-        f"{_RELAPSED:.0%} of the best response is left."
+        f"Dosing stops by day {study.settings.horizon:g}. A course ends when its next dose would be due. Relapse is "
+        f"the time from which under {_RELAPSED:.0%} of the best response is left."
     )
     return Section("regimens", "Regimens compared", tables=[Table("regimens", caption, columns, rows)], facts=facts)

@@ -1,14 +1,14 @@
 """Baseline against reform: the yearly accounts, and who wins and loses."""
 
-from dataclasses import asdict
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from bifmech import COLOURS, Figure, Outcome, Section, Study, Table, legend_below
-from bifmech_domains.appraisal import appraise, net_welfare
+from bifmech import COLOURS, Figure, Numbers, Outcome, Section, Study, Table, legend_below, rounded_up
+from bifmech_domains.welfare import break_even
 
+_NEGLIGIBLE = 1e-7  # of a payoff
 _REBATES = {
     "payer": "Revenue is rebated as a lump sum to the sector that paid it",
     "equal": "Revenue is rebated as a lump sum, half to each sector",
@@ -20,9 +20,14 @@ def _accounts(study: Study, outcome: Outcome) -> dict[str, Any]:
     return dict(study.domain.accounts(outcome.exposure, outcome.x, outcome.y))
 
 
+def _net_welfare(study: Study, outcome: Outcome) -> Numbers:
+    return outcome.welfare - study.domain.running_cost(outcome.exposure, outcome.x, outcome.y)
+
+
 def appraisal(study: Study, baseline: Outcome, reform: Outcome) -> Section:
     domain, horizon = study.domain, study.settings.horizon
-    found, years = appraise(study, baseline, reform), np.append(np.arange(0, horizon, np.ceil(horizon / 100)), horizon)
+    sensitivity, facts = break_even(reform)
+    years = np.append(np.arange(0, horizon, np.ceil(horizon / 100)), horizon)
     cases = {"Baseline": baseline, "Reform": reform}
     books = {name: _accounts(study, outcome) for name, outcome in cases.items()}
     yearly = {}
@@ -31,7 +36,7 @@ def appraisal(study: Study, baseline: Outcome, reform: Outcome) -> Section:
         flows = [flow for side in (0, 1) for flow in (gross[side], tax[side], gross[side] - tax[side])]
         totals = [
             np.interp(years, outcome.time, outcome.cumulative(flow))
-            for flow in (*flows, sum(tax), net_welfare(study, outcome))
+            for flow in (*flows, sum(tax), _net_welfare(study, outcome))
         ]
         yearly[name] = np.diff(totals).T.tolist()
     rows = [
@@ -48,8 +53,9 @@ def appraisal(study: Study, baseline: Outcome, reform: Outcome) -> Section:
         else "raising it costs nothing"
     )
     text = [
-        found.sentence(study),
-        f"The reform changes revenue by {revenue:+,.4g} {domain.currency} in all. "
+        *study.worth(reform),
+        sensitivity,
+        f"The reform changes revenue by {revenue:+,.4g} {domain.currency} over {horizon:g} years, undiscounted. "
         f"{_REBATES[domain.rebate]}, and {funds} "
         "(the parameters rebate and cost_of_funds).",
     ]
@@ -71,39 +77,49 @@ def appraisal(study: Study, baseline: Outcome, reform: Outcome) -> Section:
 
     figure = Figure("sector-payoffs", "Each sector's payoff, and the part of it paid in tax.", draw, (8.0, 3.3))
     table = Table("accounts", caption, ["Year", "Case", *columns, "Revenue", "Welfare"], rows)
-    return Section("appraisal", "Is it worth it?", text, [figure], [table], asdict(found) | {"revenue": revenue})
+    return Section("appraisal", "Is it worth it?", text, [figure], [table], facts | {"revenue": revenue})
+
+
+def _yearly_at_horizon(study: Study, outcome: Outcome) -> dict[str, float]:
+    level = {name: values[-1] for name, values in outcome.exposure.items()}
+    return {name: float(flow) for name, flow in study.domain.payoffs_by_party(level, *outcome.end).items()}
+
+
+def _move(name: str, before: float, after: float) -> str:
+    size = f"{abs(after / before - 1):.0%}" if before > 0 else f"{abs(after - before):.3g}"
+    return f"that of {name} {'rises' if after > before else 'falls'} by {size}"
 
 
 def winners(study: Study, baseline: Outcome, reform: Outcome) -> Section:
-    domain, rate = study.domain, study.settings.discount_rate
-    before, after = _accounts(study, baseline)["net"], _accounts(study, reform)["net"]
-    old, new = (np.array([flow[-1] for flow in flows]) for flows in (before, after))
-    change = new - old
-    present = [
-        reform.integral(after[side], discount=rate) - baseline.integral(before[side], discount=rate) for side in (0, 1)
-    ]
-    shares = [
-        f"{abs(change[side] / old[side]):.0%}" if old[side] > 0 else f"{abs(change[side]):.3g}" for side in (0, 1)
-    ]
-    moves = [f"{domain.sectors[side]} {'rises' if change[side] >= 0 else 'falls'} by {shares[side]}" for side in (0, 1)]
-    text = [f"By the horizon, the yearly payoff of {moves[0]}, and that of {moves[1]}."]
-    loser, winner = int(change.argmin()), int(change.argmax())
-    transfer = None
-    if change[loser] >= 0:
-        text.append("Neither loses by the horizon, so no transfer is needed for a Pareto gain.")
-    elif change.sum() > 0:
-        transfer = [float(-change[loser]), float(change[winner])]
+    currency, found = study.domain.currency, reform.appraisal
+    assert found is not None  # the domain names a currency
+    before, after = _yearly_at_horizon(study, baseline), _yearly_at_horizon(study, reform)
+    noise = _NEGLIGIBLE * max(map(abs, [*before.values(), *after.values()]))
+    change = {name: after[name] - before[name] for name in before if abs(after[name] - before[name]) > noise}
+    moves = "; ".join(_move(name, before[name], after[name]) for name in change) or "none changes"
+    text = [f"Of the yearly payoffs at the horizon, {moves}."]
+    yearly_loss = -sum(min(amount, 0.0) for amount in change.values())
+    yearly_gain = sum(max(amount, 0.0) for amount in change.values())
+    present_loss = -sum(found.parties[name] for name in found.losers)
+    if found.losers and found.net_present_value > 0:
         text.append(
-            f"So it is no Pareto gain by itself. A lump-sum transfer of {transfer[0]:.4g} to {transfer[1]:.4g} "
-            f"{domain.currency} a year from {domain.sectors[winner]} to {domain.sectors[loser]} would "
-            "make it one at the horizon."
+            f"It is no Pareto gain by itself. Lump sums of {rounded_up(present_loss, 4):,g} {currency} in present "
+            f"value would make good the loss of {' and '.join(found.losers)}, and the others would still gain."
         )
-        if sum(present) > 0 > present[loser]:
-            text[-1] += f" Covering the transition too takes {-present[loser]:.4g} in present value."
-    else:
-        text.append("The losses exceed the gains, so no transfer between the sectors makes it a Pareto gain.")
-    columns = ["Sector", "Baseline, a year", "Reform, a year", "Change", "Present value of the change"]
-    rows = [[domain.sectors[side], old[side], new[side], change[side], present[side]] for side in (0, 1)]
-    table = Table("winners", f"Payoffs at the horizon after tax and rebate, in {domain.currency}.", columns, rows)
-    facts = {"baseline": old, "reform": new, "present_value": present, "pareto_transfer": transfer}
+    elif found.losers:
+        text.append("In present value the losses exceed the gains, so no transfer makes it a Pareto gain.")
+    elif yearly_loss:
+        text.append("No party loses in present value, though one is worse off each year by the horizon.")
+    elif found.net_present_value > 0:
+        text.append("No party loses, the treasury included, so it is a Pareto gain with no transfer.")
+    columns = ["Party", "Baseline, a year", "Reform, a year", "Change", "Present value of the change"]
+    rows = [[name, before[name], after[name], change.get(name, 0.0), found.parties[name]] for name in before]
+    table = Table("winners", f"Payoffs at the horizon after tax and rebate, in {currency}.", columns, rows)
+    facts = {
+        "parties": list(before),
+        "baseline": list(before.values()),
+        "reform": list(after.values()),
+        "present_value": list(found.parties.values()),
+        "pareto_transfer": [yearly_loss, yearly_gain] if 0 < yearly_loss < yearly_gain else None,
+    }
     return Section("winners", "Winners and losers", text, tables=[table], facts=facts)

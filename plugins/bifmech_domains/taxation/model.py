@@ -7,6 +7,7 @@ from pydantic import model_validator
 
 from bifmech import Conditions, Domain, InputError, Levels, Lever, Numbers, Pair, Payoffs, Words, parameter
 from bifmech_domains.flat_tax import tax_lever, taxed_learners
+from bifmech_domains.welfare import NOISE, Noise, other_reading, party_names, taste
 
 TABLE_2 = "Illustrative: Table 2 of Yang, Basanta and Piliouras (2018)"
 LEVERS = ("tax_row", "tax_column")
@@ -16,7 +17,7 @@ class Taxation(Domain):
     """Flat taxes on two sectors that must coordinate."""
 
     name = "taxation"
-    plan_defaults: ClassVar = {"horizon": "20 year", "discount_rate": "3 % / year"}
+    plan_defaults: ClassVar = {"objective": "welfare", "horizon": "20 year", "discount_rate": "3 % / year"}
     monotone = True
     temperature_parameters = ("base_temperature.0", "base_temperature.1")
 
@@ -35,6 +36,7 @@ class Taxation(Domain):
         "payer", 'Revenue returns as a lump sum to the sector that paid ("payer"), half to each ("equal"), or "none"'
     )
     cost_of_funds: float = parameter(0, "Welfare lost for each unit of revenue raised", at_least=0, at_most=1)
+    noise: Noise = parameter("error", NOISE)
     sectors: tuple[str, str] = parameter(["Sector A", "Sector B"], "Names of the row and the column sector")
     actions: tuple[str, str] = parameter(["Technology 1", "Technology 2"], "Names of the two actions")
     currency: str = parameter("payoff units", 'What payoffs are counted in, such as "EUR million"')
@@ -68,21 +70,47 @@ class Taxation(Domain):
         net = [gross[side] - tax[side] + rebate[side] for side in (0, 1)]
         return {"gross": gross, "tax": tax, "rebate": rebate, "net": net}
 
+    def _tastes(self, x: Numbers, y: Numbers) -> list[Numbers]:
+        return [taste(self.noise, heat, share) for heat, share in zip(self.base_temperature, (x, y), strict=True)]
+
+    def welfare(self, level: Levels, x: Numbers, y: Numbers) -> Numbers:
+        """Before tax, which is a transfer."""
+        return sum(self.conditions(level).payoffs(x, y)) + sum(self._tastes(x, y))
+
     def running_cost(self, level: Levels, x: Numbers, y: Numbers) -> Numbers:
         if not np.any(self.cost_of_funds):
             return 0.0
-        return self.cost_of_funds * sum(np.abs(paid) for paid in self.accounts(level, x, y)["tax"])
+        gross = self.conditions(level).payoffs(x, y)
+        taxes = (level[name] * payoff for name, payoff in zip(LEVERS, gross, strict=True))
+        return self.cost_of_funds * sum(np.abs(tax) for tax in taxes)
+
+    def money_moved(self, level: Levels, x: Numbers, y: Numbers) -> Numbers:
+        """What the change of rates raises or forgoes; the standing taxes are no part of the reform."""
+        gross = self.conditions(level).payoffs(x, y)
+        changes = (level[name] - standing for name, standing in zip(LEVERS, self.baseline_rate, strict=True))
+        return sum(np.abs(change * payoff) for change, payoff in zip(changes, gross, strict=True))
+
+    def payoffs_by_party(self, level: Levels, x: Numbers, y: Numbers) -> dict[str, Numbers]:
+        books = self.accounts(level, x, y)
+        sectors = [net + liking for net, liking in zip(books["net"], self._tastes(x, y), strict=True)]
+        treasury = sum(books["tax"]) - sum(books["rebate"]) - self.running_cost(level, x, y)
+        return dict(zip(party_names(self.sectors), [*sectors, treasury], strict=True))
+
+    def other_readings(self) -> dict[str, dict[str, object]]:
+        return other_reading(self.noise)
 
     def words(self) -> Words:
         return Words(
             self.sectors,
             (self.actions, self.actions),
             welfare_unit=f"{self.currency} a year",
+            currency=self.currency or "payoff units",
             verdicts={
                 "switch": "A temporary tax change moves the economy to the target for good.",
                 "fragile": "A temporary tax change moves the economy to the target, but with little room for error.",
                 "hold": "A permanent tax change raises welfare; the gain ends when it does.",
                 "no-gain": "No tax change is called for.",
                 "impossible": "No tax schedule within these rates can move the economy to the target.",
+                "reach": "A tax change brings the economy to the level that you ask for by the horizon.",
             },
         )

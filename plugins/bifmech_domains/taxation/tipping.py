@@ -4,7 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from bifmech import Figure, Lever, Numbers, Section, Study, draw_branches, draw_tipping_map, label_lever, legend_below
+from bifmech import (
+    Figure,
+    Lever,
+    Numbers,
+    Section,
+    Study,
+    draw_branches,
+    draw_tipping_map,
+    label_lever,
+    legend_below,
+    rounded_up,
+)
 from bifmech_domains.taxation.model import LEVERS
 
 _HIGHEST_RATE = 0.999
@@ -24,7 +35,8 @@ def section(study: Study) -> Section:
     }
     text, figures = [], []
     if any(smallest.values()):
-        rates = "; ".join(f"on {who}, {'none' if rate is None else f'{rate:.2%}'}" for who, rate in smallest.items())
+        shown = {who: "none" if rate is None else f"{100 * rounded_up(rate, 4):g}%" for who, rate in smallest.items()}
+        rates = "; ".join(f"on {who}, {rate}" for who, rate in shown.items())
         text.append(
             f"The smallest rate that tips the economy, given unlimited time: {rates}. Near it, tipping takes very long."
         )

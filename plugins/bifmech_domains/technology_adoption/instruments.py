@@ -4,94 +4,73 @@ from typing import Any
 
 import numpy as np
 
-from bifmech import Figure, Outcome, Section, Step, Study, Table, label_share, legend_below, percent
-from bifmech_domains.technology_adoption.market import money
+from bifmech import Figure, Lever, Section, Step, Study, Table, label_share, legend_below, percent, rounded_up
 from bifmech_domains.technology_adoption.model import SIDES
 
 _ASSUMED_TAX_CAP = 0.8
+_LEVEL_DIGITS = 4
 
 
-def _moved(study: Study, outcome: Outcome) -> float:
-    return sum(abs(total) for total in money(study, outcome).values())
+def _alone(study: Study, lever: Lever) -> dict[str, Any]:
+    """The switch of least money with only this lever."""
+    others = [other.name for other in study.levers if other is not lever]
+    target = list(study.plan().target)
+    by_itself = study.changed(lock=others, tie=[], target=target, reach={}, objective="money", budget=None)
+    plan = by_itself.plan(explain=False)
+    return {
+        "smallest_level": study.tipping_level(lever.name, (0, min(10 * lever.high, 0.999 * lever.ceiling))),
+        "verdict": plan.verdict,
+        "schedule": [vars(step) for step in plan.schedule],
+        "in_words": study.in_words(plan.schedule),
+        "money": plan.money if plan.schedule else None,
+        "net_present_value": plan.net_present_value if plan.schedule else None,
+    }
 
 
 def which_side(study: Study) -> Section:
-    rows, facts = [], {}
+    currency = study.domain.currency
+    facts = {lever.name: _alone(study, lever) for lever in study.levers}
+    rows = []
     for lever in study.levers:
-        others = [other.name for other in study.levers if other is not lever]
-        alone = study.changed(lock=others, tie=[], target=list(study.plan().target), objective="effort").plan(
-            explain=False
-        )
-        smallest = study.tipping_level(lever.name, (0, min(10 * lever.high, 0.999 * lever.ceiling)))
-        peak = max((step.levers[lever.name] for step in alone.schedule), default=None)
-        until, total = (alone.schedule[-1].end, _moved(study, alone.outcome)) if alone.schedule else (None, None)
+        found = facts[lever.name]
+        smallest = found["smallest_level"] and lever.show(rounded_up(found["smallest_level"], _LEVEL_DIGITS))
         rows.append(
-            [lever.title, smallest and lever.show(smallest), alone.verdict, peak and lever.show(peak), until, total]
+            [lever.title, smallest, found["verdict"], found["in_words"], found["money"], found["net_present_value"]]
         )
-        facts[lever.name] = {
-            "smallest_level": smallest,
-            "verdict": alone.verdict,
-            "level": peak,
-            "until": until,
-            "money": total,
-        }
-    paid = {
-        side: fact["money"]
-        for side, key in zip(study.domain.sides, SIDES, strict=True)
-        if (fact := facts.get(f"subsidy_{key}")) and fact["verdict"] == "switch"
-    }
-    text = "No subsidy to one side alone gives a switch within your limits."
+    subsidies = {side: facts.get(f"subsidy_{key}") for side, key in zip(study.domain.sides, SIDES, strict=True)}
+    paid = [(alone["money"], side) for side, alone in subsidies.items() if alone and alone["verdict"] == "switch"]
+    text = "No subsidy to one side alone was found that switches within your limits."
     if paid:
-        side = min(paid, key=lambda name: paid[name] or 0)
-        text = (
-            f"If only one side is paid, paying {side} takes the smaller budget: {paid[side]:,.4g} "
-            f"{study.domain.currency}."
-        )
-        text += " The plan itself minimises effort, which counts a subsidy's rate rather than the money paid out."
+        money, side = min(paid)
+        text = f"If only one side is paid, paying {side} takes the least money: {money:,.4g} {currency}."
     columns = [
         "Instrument, alone",
-        "Smallest level that tips",
+        "Smallest level that tips, given time",
         "Verdict",
-        "Level planned",
-        "Until (year)",
-        f"Money moved ({study.domain.currency})",
+        "Schedule of least money",
+        f"Money ({currency})",
+        f"Net present value ({currency})",
     ]
-    return Section(
-        "which-side",
-        "Which side should be paid?",
-        [text],
-        tables=[Table("instruments", "Each lever with the others locked.", columns, rows)],
-        facts=facts,
-    )
+    table = Table("instruments", "Each lever with the others locked, and with no budget.", columns, rows)
+    return Section("which-side", "Which side should be paid?", [text], tables=[table], facts=facts)
 
 
 def subsidy_against_tax(study: Study) -> Section:
     """Every subsidy and tax at its cap, for as long as it takes to move a given sum of money."""
     domain, horizon = study.domain, study.settings.horizon
     both = study if any(domain.max_rate) else study.changed({"max_rate": _ASSUMED_TAX_CAP})
-    budget = _moved(study, study.plan().outcome)
+    budget = study.plan().money or 0.0
     curves, rows = {}, []
     for lever in (one for one in both.levers if not one.name.startswith("trial")):
         always = both.simulate([Step(0, horizon, {lever.name: lever.high})])
-        so_far = always.cumulative(
-            sum(np.abs(flow) for flow in both.domain.money(always.exposure, always.x, always.y).values())
-        )
+        so_far = always.cumulative(both.domain.money_moved(always.exposure, always.x, always.y))
         # Stopping at any moment of this one run leads wherever that moment's state settles.
         curves[f"{lever.title} at {lever.show(lever.high)}"] = so_far, both.settle(always.x, always.y).mean(axis=0)
         if budget:
-            years = float(np.interp(budget, so_far, always.time))
+            years = min(rounded_up(float(np.interp(budget, so_far, always.time)), _LEVEL_DIGITS), horizon)
             equal = both.simulate([Step(0, years, {lever.name: lever.high})] if years else [])
-            rows.append(
-                [
-                    lever.title,
-                    lever.show(lever.high),
-                    years,
-                    _moved(both, equal),
-                    equal.cost,
-                    equal.lasts,
-                    percent(sum(equal.end) / 2),
-                ]
-            )
+            level, adoption = lever.show(lever.high, 12), percent(sum(equal.end) / 2)
+            rows.append([lever.title, level, years, equal.money, equal.net_present_value, equal.switches, adoption])
 
     def draw(canvas: Any) -> None:
         axes = canvas.subplots()
@@ -106,7 +85,15 @@ def subsidy_against_tax(study: Study) -> Section:
         text.append(
             f"Your scenario allows no tax, so a cap of {_ASSUMED_TAX_CAP:.0%} is assumed for this comparison only."
         )
-    columns = ["Instrument", "Level", "Years", "Money moved", "Effort", "Switches", "Adoption at the horizon"]
+    columns = [
+        "Instrument",
+        "Level",
+        "Years",
+        "Money moved",
+        "Net present value",
+        "Switches",
+        "Adoption at the horizon",
+    ]
     table = Table(
         "equal-cost", "Each instrument at its cap, until it has moved as much money as the plan does.", columns, rows
     )

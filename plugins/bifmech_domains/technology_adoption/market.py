@@ -1,20 +1,11 @@
 """Whether the market is locked in, and what the plan's support costs and achieves."""
 
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
-from bifmech import COLOURS, Figure, Outcome, Section, Step, Study, Table, label_share, legend_below, percent
-from bifmech_domains.appraisal import appraise
-
-
-def money(study: Study, outcome: Outcome) -> dict[str, float]:
-    """Undiscounted totals of subsidies, programmes and revenue."""
-    return {
-        name: outcome.integral(flow)
-        for name, flow in study.domain.money(outcome.exposure, outcome.x, outcome.y).items()
-    }
+from bifmech import COLOURS, Figure, Section, Step, Study, Table, label_share, legend_below, percent, rounded_up
+from bifmech_domains.welfare import break_even
 
 
 def _critical_mass(study: Study, moved: tuple[bool, bool]) -> float | None:
@@ -46,7 +37,10 @@ def lock_in(study: Study) -> Section:
         "column": _critical_mass(study, (False, True)),
     }
     names = dict(zip(masses, ("Both sides together", *(f"{side} alone" for side in domain.sides)), strict=True))
-    rows = [[names[who], "no share is enough" if mass is None else percent(mass)] for who, mass in masses.items()]
+    rows = [
+        [names[who], "no share is enough" if mass is None else percent(rounded_up(mass, 4 if mass > 0.999 else 3))]
+        for who, mass in masses.items()
+    ]
     text = (
         f"{'Yes' if locked else 'No'}. The market has two stable equilibria, and left alone it goes to "
         f"{domain.describe(*study.settle(*plan.start)[:, 0])}."
@@ -60,16 +54,22 @@ def lock_in(study: Study) -> Section:
 
 def support(study: Study) -> Section:
     domain, plan, idle = study.domain, study.plan(), study.simulate()
-    end, spent, found = plan.schedule[-1].end, money(study, plan.outcome), appraise(study, idle, plan.outcome)
+    done, end = plan.outcome, plan.schedule[-1].end
+    books = domain.accounts(done.exposure, done.x, done.y)
+    spent = {name: done.integral(sum(flows)) for name, flows in books.items()}
+    sensitivity, appraised = break_even(done)
     early = study.simulate(
         [Step(step.start, min(step.end, end - 1), step.levers) for step in plan.schedule if step.start < end - 1]
     )
     budget = spent["subsidies"] + spent["programmes"]
+    runs = (
+        f"Over the first {end:.6g} years, support" if plan.verdict == "hold" else f"Support ends at year {end:.6g}, and"
+    )
+    raises = f" Taxes raise {spent['revenue']:,.4g}." if spent["revenue"] else ""
     text = [
-        f"Support runs until year {end:.4g}. Its budget is {budget:,.4g} {domain.currency}"
-        + f", and taxes raise {spent['revenue']:,.4g}" * bool(spent["revenue"])
-        + ". Subsidies and taxes are transfers, so welfare leaves them out.",
-        found.sentence(study),
+        f"{runs} pays out {budget:,.4g} {domain.currency}.{raises} Subsidies and taxes are transfers, so welfare "
+        "counts only what it costs to fund them.",
+        sensitivity,
     ]
     if plan.switches:
         text.append(
@@ -91,7 +91,7 @@ def support(study: Study) -> Section:
         label_share(panels[0].yaxis, f"On {domain.technologies[0]}")
         legend_below(canvas, *panels, columns=4)
 
-    facts = {"budget": budget, **spent, "until": end, "holds_if_ended_a_year_early": early.lasts, **asdict(found)}
+    facts = {"budget": budget, **spent, "until": end, "holds_if_ended_a_year_early": early.lasts, **appraised}
     return Section(
         "support",
         "The support and its budget",

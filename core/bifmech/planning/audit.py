@@ -1,0 +1,92 @@
+"""Checks one replayed schedule exactly against a problem's limits, its margin and its objective."""
+
+from itertools import product
+
+import numpy as np
+
+from bifmech.planning.judging import sampled_run
+from bifmech.simulation.outcome import Outcome
+from bifmech.simulation.problem import Problem, overspend
+from bifmech.simulation.runs import run
+from bifmech.simulation.timetable import Timetable
+from bifmech.theory.arrays import Array
+
+_MARGIN_STEPS = ((0.03, 33), (0.001, 30))  # a coarse pass and then a fine one: the step, and how many are tried
+_FINENESS = 8  # of the runs that show whether a level is met
+
+
+def measure(problem: Problem, outcome: Outcome) -> float:
+    """The objective's own measure, signed so that less is better."""
+    objective = problem.settings.objective
+    if objective == "effort":
+        return outcome.cost
+    if objective == "money":
+        return outcome.money or 0.0
+    if objective == "time":
+        return np.inf if outcome.goal_time is None else outcome.goal_time
+    return float(problem.priced_effort(outcome.trace.done.table)[0]) - (outcome.net_present_value or 0.0)
+
+
+def broken_limits(problem: Problem, outcome: Outcome) -> list[str]:
+    """The names of the limits on spending and welfare that a schedule goes past."""
+    totals = problem.totals(problem.timetable(outcome.schedule))
+    spent = np.array([outcome.money if problem.money_budget is not None else outcome.cost])
+    broken = ["plan.budget"] if overspend(spent, problem.settings.budget)[0] else []
+    for lever, total in zip(problem.levers, totals, strict=True):
+        if overspend(total, lever.max_total)[0]:
+            broken.append(f"the max_total of {lever.title}")
+    if problem.settings.welfare_floor is not None:
+        done = outcome.trace.done
+        if done.curve(problem.below_floor(problem.model.welfare(*done.nodes))).peak() > 0:
+            broken.append("plan.welfare_floor")
+    return broken
+
+
+def is_in_time(problem: Problem, outcome: Outcome) -> bool:
+    return outcome.goal_time is not None and outcome.goal_time <= problem.settings.horizon
+
+
+def holds_up(problem: Problem, outcome: Outcome) -> bool:
+    """Whether a schedule meets the goal and keeps every limit but the margin."""
+    return is_in_time(problem, outcome) and not broken_limits(problem, outcome)
+
+
+def margin_corners(table: Timetable) -> Array:
+    """Every combination (levers, corners) of -1 for weaker and 1 for stronger, of the levers in use."""
+    return np.array(list(product(*([-1, 1] if push.any() else [-1] for push in table.push)))).T
+
+
+def survives(problem: Problem, table: Timetable, margins: Array) -> Array:
+    """Whether one schedule still meets the goal at each margin and corner, (margins, corners)."""
+    corners = margin_corners(table)
+    factors = (1 + corners[:, None] * margins[:, None]).reshape(len(corners), -1)
+    versions = problem.scaled(table.take(np.zeros(factors.shape[1], dtype=int)), factors)
+    if problem.level is None:
+        met = run(problem.model, versions).lasts()
+    else:
+        met = problem.level.gap(sampled_run(problem, versions, _FINENESS), problem.settings.horizon) <= 0
+    return met.reshape(len(margins), -1)
+
+
+def failed_corners(problem: Problem, outcome: Outcome) -> Array:
+    """The corners (levers, corners) of the margin at which a schedule misses the goal."""
+    table = problem.timetable(outcome.schedule)
+    if not problem.settings.margin:
+        return np.zeros((len(problem.levers), 0))
+    (met,) = survives(problem, table, np.array([problem.settings.margin]))
+    return margin_corners(table)[:, ~met]
+
+
+def is_sound(problem: Problem, outcome: Outcome) -> bool:
+    """Whether a schedule does all that a plan must."""
+    return holds_up(problem, outcome) and not failed_corners(problem, outcome).size
+
+
+def margin_reached(problem: Problem, outcome: Outcome) -> float:
+    """The margin, rounded down to 0.1%, up to which a schedule meets the goal."""
+    table, reached = problem.timetable(outcome.schedule), 0.0
+    for step, count in _MARGIN_STEPS:
+        margins = np.minimum(np.round(reached + step * np.arange(count + 1), 3), 1)
+        good = survives(problem, table, margins[1:]).all(axis=1)
+        reached = float(margins[np.append(good, False).argmin()])
+    return reached

@@ -1,0 +1,129 @@
+"""Times, amounts and appraisals in words, the same in the terminal and on the page."""
+
+import math
+from collections.abc import Sequence
+
+from bifmech.domain.declaration import Lever
+from bifmech.domain.units import factor
+from bifmech.simulation.appraisal import Appraisal
+from bifmech.simulation.outcome import Outcome
+from bifmech.simulation.problem import Problem
+from bifmech.simulation.schedule import Schedule, Step
+
+EXACT = 12  # digits: whatever a reader is to enact is shown unrounded
+_SMALLER_UNITS = {"year": ("month", "week", "day"), "day": ("hour", "minute")}
+_AT_ONCE = 1e-3  # of a pace: an earlier payback is no wait worth naming
+
+
+def listed(items: Sequence[str]) -> str:
+    return items[0] if len(items) == 1 else f"{', '.join(items[:-1])} and {items[-1]}"
+
+
+def show_amount(amount: float, unit: str = "", *, signed: bool = False, digits: int = 4) -> str:
+    """A few digits, with thousands marks rather than an exponent."""
+    rounded = float(f"{amount:.{digits}g}") + 0.0
+    return f"{rounded:{'+' if signed else ''},.15g} {unit}".strip()
+
+
+def show_time(problem: Problem, time: float, digits: int = 4) -> str:
+    return f"{time:.{digits}g} {problem.model.domain.time_unit}{'' if time == 1 else 's'}"
+
+
+def show_rate(problem: Problem) -> str:
+    return f"{100 * problem.settings.discount_rate:.4g}% a {problem.model.domain.time_unit}"
+
+
+def used_levers(levers: Sequence[Lever], schedule: Schedule) -> list[Lever]:
+    return [lever for lever in levers if any(step.levers[lever.name] != lever.baseline for step in schedule)]
+
+
+def _tidy_unit(times: Sequence[float], time_unit: str) -> tuple[str, float]:
+    """A unit in which all these times are short numbers, and how many of it make one `time_unit`."""
+    for unit in (time_unit, *_SMALLER_UNITS.get(time_unit, ())):
+        scale = factor(time_unit, unit) or 1.0
+        if all(math.isclose(scale * time, float(f"{scale * time:.6g}"), rel_tol=1e-10) for time in times):
+            return unit, scale
+    return time_unit, 1.0
+
+
+def show_steps(schedule: Schedule, levers: Sequence[Lever], time_unit: str) -> tuple[str, list[list[str]]]:
+    """The unit of the times, and for each step its span and the levels of the levers in use. Nothing is rounded."""
+    unit, scale = _tidy_unit([time for step in schedule for time in (step.start, step.end)], time_unit)
+
+    def level(step: Step, lever: Lever) -> str:
+        amount = step.levers[lever.name]
+        if not amount or lever.interval is None:
+            return lever.show(amount, EXACT) if amount else "0"
+        times = lever.dose_times(step.start, step.end)
+        if not times:
+            return "no dose due"
+        late = f" from {scale * times[0]:.{EXACT}g}" if not math.isclose(times[0], step.start) else ""
+        if len(times) == 1:
+            return f"{lever.show(amount, EXACT)} once{late.replace('from', 'at')}"
+        hours = time_unit == "day" and lever.interval < 2
+        every = f"{24 * lever.interval:.6g} hours" if hours else f"{lever.interval:.6g} {time_unit}s"
+        return f"{lever.show(amount, EXACT)} every {every}{late}, {len(times)} doses"
+
+    used = used_levers(levers, schedule)
+    spans = [f"{scale * step.start:.{EXACT}g} to {scale * step.end:.{EXACT}g}" for step in schedule]
+    return unit, [[span, *(level(step, lever) for lever in used)] for span, step in zip(spans, schedule, strict=True)]
+
+
+def show_schedule(schedule: Schedule, levers: Sequence[Lever], time_unit: str) -> str:
+    """A whole schedule in one line."""
+    unit, steps = show_steps(schedule, levers, time_unit)
+    used = used_levers(levers, schedule)
+    titles = [f"{lever.title} " if len(used) > 1 else "" for lever in used]
+    return "; ".join(
+        f"{unit} {span}: {', '.join(title + level for title, level in zip(titles, levels, strict=True))}"
+        for span, *levels in steps
+    )
+
+
+def appraisal_sentences(problem: Problem, appraisal: Appraisal | None) -> list[str]:
+    """The net present value and payback, the money, and who loses."""
+    if appraisal is None:
+        return []
+    sentences = [f"{_worth(problem, appraisal)} {_payback(problem, appraisal)}"]
+    if appraisal.money is not None:
+        period = f" over the first {show_time(problem, problem.settings.horizon)}" if appraisal.held else ""
+        sentences.append(f"Money paid out or raised: {show_amount(appraisal.money, appraisal.currency)}{period}.")
+    if appraisal.parties:
+        sentences.append(_who_loses(appraisal))
+    return sentences
+
+
+def price_sentences(outcome: Outcome) -> list[str]:
+    """The appraisal, and the effort unless money says what the schedule takes and effort is nothing asked about."""
+    problem = outcome.problem
+    sentences = appraisal_sentences(problem, outcome.appraisal)
+    if outcome.money is None or problem.settings.objective == "effort" or problem.effort_budget is not None:
+        sentences.append(f"Cost: {outcome.cost:.5g} {problem.units['cost']}.")
+    return sentences
+
+
+def _worth(problem: Problem, appraisal: Appraisal) -> str:
+    total = show_amount(appraisal.net_present_value, appraisal.currency, signed=True)
+    horizon = show_time(problem, problem.settings.horizon)
+    if not problem.settings.discount_rate:
+        return f"Net present value: {total} over {horizon}, undiscounted."
+    held = " with the last levels kept on" if appraisal.held else ""
+    early = show_amount(appraisal.within_horizon, signed=True)
+    return f"Net present value: {total} for all time{held}, at {show_rate(problem)} ({early} within {horizon})."
+
+
+def _payback(problem: Problem, appraisal: Appraisal) -> str:
+    if appraisal.payback is None:
+        return "It does not pay back."
+    if appraisal.payback < _AT_ONCE * min(problem.settings.horizon, problem.model.pace):
+        return "It pays from the start."
+    return f"It pays back after {show_time(problem, appraisal.payback, digits=3)}."
+
+
+def _who_loses(appraisal: Appraisal) -> str:
+    def amounts(names: Sequence[str]) -> str:
+        return listed([f"{name} ({show_amount(appraisal.parties[name], signed=True)})" for name in names])
+
+    winners = [name for name, gain in appraisal.parties.items() if gain > 0]
+    losing = f"Who loses, in present value: {amounts(appraisal.losers) if appraisal.losers else 'nobody'}."
+    return f"{losing} Who gains: {amounts(winners) if winners else 'nobody'}."

@@ -1,0 +1,78 @@
+"""What reaches the game of each lever: its level at once, with a lag, or what is left of its doses."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bifmech.domain.declaration import Lever
+from bifmech.simulation.timetable import Timetable
+from bifmech.theory.arrays import Array, Numbers, rows
+from bifmech.theory.lanes import compiled
+
+_WASHOUT = np.array([1, 2, 3.5, 5, 7, 10, 14, 20, 30, 48])  # half-lives; after the last, 4e-15 is left
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """One lever's distance from baseline as the game feels it. In each segment it decays from `begin` to `rest`."""
+
+    begin: Array
+    rest: Array
+    half_life: Numbers
+
+    def after(self, segments: Array | slice, elapsed: Array) -> Array:
+        """`elapsed` is (segments, times, n), counted from each segment's start."""
+        begin = self.begin[segments, None]
+        if self.half_life is None:
+            return begin
+        rest = self.rest[segments, None]
+        return np.asarray(rest + (begin - rest) * np.exp2(elapsed * (-1 / self.half_life)))
+
+
+def with_doses(levers: Sequence[Lever], table: Timetable) -> Timetable:
+    """The same schedules with a knot at every dose."""
+    first = table.knots[0].min()
+    last = table.last_active().max()
+    times = [
+        lever.interval * np.arange(np.ceil(first / lever.interval), last / lever.interval)
+        for lever, push in zip(levers, table.push, strict=True)
+        if lever.interval is not None and push.any()
+    ]
+    return table.with_times(np.concatenate(times)[:, None]) if times else table
+
+
+def washout_times(levers: Sequence[Lever], table: Timetable) -> Array:
+    """Times from the end of the schedules until every delayed lever has gone; none if no lever is delayed."""
+    half_lives = [np.max(lever.half_life) for lever in levers if lever.half_life is not None]
+    return np.asarray(table.last_active().max() + max(half_lives) * _WASHOUT) if half_lives else np.zeros(0)
+
+
+@compiled
+def _accumulate(dose: Array, decay: Array, inflow: Array, carried: Array) -> Array:
+    """The amount acting as each segment begins. All are (segments, n), but `carried`, the amount at first, is (n,)."""
+    begin = np.empty_like(dose)
+    left = carried.copy()
+    for segment in range(len(dose)):
+        for member in range(len(left)):
+            begin[segment, member] = left[member] + dose[segment, member]
+            left[member] = begin[segment, member] * decay[segment, member] + inflow[segment, member]
+    return begin
+
+
+def exposures(levers: Sequence[Lever], table: Timetable, carried: Sequence[Numbers]) -> list[Exposure]:
+    """`table` has a knot at every dose, and `carried` is how much of each lever acts just before its first knot."""
+    start = table.knots[:-1]
+    end = table.knots[1:]
+    found = []
+    for lever, push, amount in zip(levers, table.push, carried, strict=True):
+        if lever.half_life is None:
+            found.append(Exposure(push, push, None))
+            continue
+        dosed = lever.interval is not None
+        rest = np.zeros_like(push) if dosed else push
+        dose = push * lever.applications(start, end) if dosed else 0.0
+        decay = np.exp2((start - end) / lever.half_life)
+        doses, decays, inflows, amounts = rows(dose, decay, rest * (1 - decay), amount)
+        found.append(Exposure(_accumulate(doses, decays, inflows, amounts[0]), rest, lever.half_life))
+    return found

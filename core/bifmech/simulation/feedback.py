@@ -1,0 +1,39 @@
+"""The schedule that a feedback policy produces."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+
+from bifmech.domain.declaration import Levels
+from bifmech.errors import InputError
+from bifmech.simulation.outcome import point
+from bifmech.simulation.problem import Problem
+from bifmech.simulation.runs import State, run
+from bifmech.simulation.schedule import Step, check_schedule, to_schedule
+from bifmech.simulation.timetable import Timetable
+from bifmech.theory.arrays import check_size, sigmoid
+
+Policy: TypeAlias = Callable[[float, float, float, Levels], Levels]  # time, x, y and the levels so far, to new levels
+
+MAX_DECISIONS = 20_000
+
+
+def follow(problem: Problem, policy: Policy, every: float) -> list[Step]:
+    """The schedule that results when the policy sets the levels at each multiple of `every`."""
+    model, horizon = problem.model, problem.settings.horizon
+    if not every > 0:
+        raise InputError("must be above zero", "every")
+    check_size(horizon / every, "decisions", MAX_DECISIONS)
+    knots = np.append(every * np.arange(np.ceil(horizon / every - 1e-9)), horizon)
+    levels: Levels = {lever.name: lever.baseline for lever in problem.levers}
+    state = State(model.start, [0.0] * len(problem.levers))
+    pushes = []
+    for index, time in enumerate(knots[:-1]):
+        chosen = policy(float(time), *point(sigmoid(state.logits)), levels)
+        (checked,) = check_schedule([Step(0, horizon, chosen)], problem.levers, horizon)
+        levels = checked.levers
+        pushes.append([levels[lever.name] - lever.baseline for lever in problem.levers])
+        until_next = Timetable(knots[index : index + 2, None], np.array(pushes[-1])[:, None, None])
+        state = run(model, until_next, washout=False, start=state).final
+    return to_schedule(Timetable(knots[:, None], np.array(pushes).T[:, :, None]), problem.levers)
