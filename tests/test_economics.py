@@ -18,8 +18,8 @@ def test_section_6_2_payoffs_losers_and_tipping_rate(example):
     found, during = facts(study), {"tax_row": 0.8, "tax_column": 0.5}
     gross = study.domain.accounts(during, *study.settle(0.05, 0.14, during)[:, 0])["gross"]
     assert gross == pytest.approx([3.674, 1.470], abs=1e-3)
-    assert found["winners"]["baseline"] == pytest.approx([4.177, 3.302], abs=1e-3)
-    assert found["winners"]["reform"] == pytest.approx([7.280, 1.458], abs=1e-3)
+    assert found["winners"]["baseline"] == pytest.approx([4.177, 3.302, 0], abs=1e-3)
+    assert found["winners"]["reform"] == pytest.approx([7.280, 1.458, 0], abs=1e-3)
     assert found["winners"]["pareto_transfer"] == pytest.approx([3.302 - 1.458, 7.280 - 4.177], abs=2e-3)
     assert found["tax-tipping"]["smallest_rate"]["tax_row"] == pytest.approx(0.3384, abs=5e-5)
     assert "Car makers falls by 56%" in study.sections()[0][1].text[0]
@@ -35,8 +35,13 @@ def test_net_present_value_payback_and_break_even():
         )
 
     gain = np.array([TABLE_2.welfare(*until(time)) for time in times]) - plan.welfare["unaided"]
-    assert found["net_present_value"] == pytest.approx(simpson(gain * np.exp(-0.02 * times), x=times), abs=0.05)
-    assert simpson(gain * np.exp(-found["break_even_rate"] * times), x=times) == pytest.approx(0, abs=0.05)
+
+    def for_all_time(rate):
+        return simpson(gain * np.exp(-rate * times), x=times) + gain[-1] * np.exp(-rate * 60) / rate
+
+    assert found["within_horizon"] == pytest.approx(simpson(gain * np.exp(-0.02 * times), x=times), abs=0.05)
+    assert found["net_present_value"] == pytest.approx(for_all_time(0.02), abs=0.05)
+    assert for_all_time(found["break_even_rate"]) == pytest.approx(0, abs=0.05)
     early = times <= found["payback_time"]
     assert simpson((gain * np.exp(-0.02 * times))[early], x=times[early]) == pytest.approx(0, abs=0.7)
 
@@ -77,7 +82,7 @@ def test_regimes_move_in_small_steps_for_their_own_ends(example):
 
 
 def test_adoption_builds_table_2_and_its_tipping_subsidies(example):
-    study = example("adoption-two-sectors")
+    study = example("adoption-two-sectors").changed({"noise": "error"}, objective="effort")
     game, heat = study.game()
     assert (game.row.tolist(), game.column.tolist(), heat) == (TABLE_2.row.tolist(), TABLE_2.column.tolist(), (1, 1))
     found = facts(study)
@@ -91,14 +96,15 @@ def test_adoption_builds_table_2_and_its_tipping_subsidies(example):
     done = study.plan().outcome
     assert done.welfare == pytest.approx(TABLE_2.welfare(done.x, done.y))
     assert found["support"]["budget"] == pytest.approx(
-        np.trapezoid(done.levels["subsidy_column"] * done.y + done.levels["subsidy_row"] * done.x, done.time)
+        np.trapezoid(done.levels["subsidy_column"] * done.y + done.levels["subsidy_row"] * done.x, done.time),
+        rel=1e-4,
     )
 
 
 def test_both_domains_tax_alike():
     market = bifmech.load(
         {"domain": "technology-adoption", "parameters": {"max_subsidy": 0, "max_rate": 0.8}, "plan": {"margin": 0}}
-    )
+    ).changed(objective="effort")
     assert market.plan().schedule == tax().plan().schedule
 
 

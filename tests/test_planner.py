@@ -47,10 +47,16 @@ def test_random_plans_keep_their_margin_under_scipy():
 
 
 def test_each_objective_wins_on_its_own_measure():
-    plans = {objective: tax(objective=objective).plan() for objective in ("effort", "time", "welfare")}
-    assert min(plans, key=lambda name: plans[name].cost) == "effort"
-    assert min(plans, key=lambda name: plans[name].arrival) == "time"
-    assert max(plans, key=lambda name: plans[name].outcome.net_value) == "welfare"
+    plans = {objective: tax(objective=objective).plan() for objective in ("effort", "time", "money", "welfare")}
+    measures = {
+        "effort": [plan.cost for plan in plans.values()],
+        "time": [plan.arrival for plan in plans.values()],
+        "money": [plan.money for plan in plans.values()],
+        "welfare": [-plan.net_present_value for plan in plans.values()],
+    }
+    for place, objective in enumerate(plans):
+        assert measures[objective][place] == pytest.approx(min(measures[objective]), rel=2e-3)
+        assert np.ptp(measures[objective]) > 1
 
 
 def test_arrival_is_when_the_state_comes_within_tolerance():
@@ -92,7 +98,7 @@ def test_a_welfare_floor_is_kept():
 def test_impossible_names_the_cap_and_that_cap_is_the_real_border():
     plan = tax(0.45, margin=0.1).plan()
     assert plan.verdict == "impossible"
-    assert "needs a cap of 45.2% (50.2% with your margin), you allow 45%" in plan.reason
+    assert "a cap of more than 45.1% (more than 50.1% with your margin)" in plan.reason
     assert tax(0.452, 1000).plan().verdict == "switch"
 
 

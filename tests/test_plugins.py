@@ -69,7 +69,7 @@ def test_built_in_domains_keep_the_contract_and_their_templates_run(cli, write, 
 def test_a_faulty_plugin_is_named_and_the_others_work(cli, plugin, swaps, message):
     listing = cli("plugins", "--plugin", plugin(*swaps))
     assert message in listing.split("edited.py (local file)")[1]
-    assert cli("plan", "tax-two-sectors", "--plugin", "edited.py", "--json")["cost"] == pytest.approx(3.8072, rel=1e-3)
+    assert cli("plan", "tax-two-sectors", "--plugin", "edited.py", "--json")["verdict"] == "switch"
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,9 @@ def test_every_example_runs_and_its_schedule_replays(cli, name):
     [
         ('domain = "taxation"\nparameters.max_rate = 0', "impossible"),
         ('domain = "taxation"\nstart = [0, 1]', "impossible"),
-        ('domain = "taxation"\nparameters.max_rate = 0.48\nplan.horizon = "60 year"', "fragile"),
+        ('domain = "taxation"\nparameters.max_rate = 0.48\nplan = {horizon = "60 year", target = [1, 1]}', "fragile"),
+        ('domain = "taxation"\nplan.discount_rate = "20 % / year"', "no-gain"),
+        ('domain = "technology-adoption"\nplan = {reach.x = 0.5, objective = "money"}', "reach"),
         ('domain = "technology-adoption"\nplan.horizon = "1 month"', "not-found"),
         ('domain = "technology-adoption"\nparameters = {base_temperature = 9, max_subsidy = 0}', "no-gain"),
         ('domain = "cancer-metabolism"\nparameters.L = 17', "no-gain"),
@@ -62,9 +64,10 @@ def hostile(tmp_path_factory):
 def test_users_text_stays_text_in_figures_and_tables(hostile):
     assert HOSTILE in ElementTree.parse(hostile / "figures/sector-payoffs.svg").getroot().itertext()
     assert [row[0] for row in csv.reader((hostile / "tables/winners.csv").read_text().splitlines())] == [
-        "Sector",
+        "Party",
         HOSTILE,
         "'=1+1",
+        "Treasury",
     ]
     assert (
         r"\textless{}b\textgreater{}R\&D \$5\_a\textless{}/b\textgreater{} 50\% \$x\$ &"
@@ -105,7 +108,7 @@ def test_the_page_in_chromium(hostile):
 
 
 def test_results_display_in_notebooks(example):
-    study = example("tax-two-sectors")
+    study = example("tax-two-sectors").changed(objective="effort", margin=0)
     plan, section = study.plan(), study.sections()[0][0]
     assert plan.to_frame().to_dict("records") == [
         {"start": 0, "end": pytest.approx(4.759, abs=0.005), "tax_row": 0, "tax_column": 0.8}

@@ -127,6 +127,7 @@ def wait_for(condition):
     return found
 
 
+LEAST_EFFORT = 'domain = "taxation"\nplan.objective = "effort"'
 SWEEP = ["sweep", "mine.toml", "--vary", "max_rate=0.6:0.9:60"]
 
 
@@ -141,15 +142,15 @@ def finished_chunks():
 
 
 def test_a_killed_run_goes_on_and_a_changed_scenario_starts_afresh(cli, write):
-    write("mine.toml", 'domain = "taxation"')
+    write("mine.toml", LEAST_EFFORT)
     process = start("bifmech", *SWEEP, "--workers", 1, "-o", "out")
     wait_for(lambda: finished_chunks() >= 2)
     process.kill()
     process.wait()
-    write("mine.toml", 'domain = "taxation"\nplan.margin = 0')
+    write("mine.toml", f"{LEAST_EFFORT}\nplan.margin = 0")
     assert "going on" not in cli(*SWEEP, "--workers", 1, "-o", "out")
     changed = pd.read_csv("out/sweep.csv")
-    write("mine.toml", 'domain = "taxation"')
+    write("mine.toml", LEAST_EFFORT)
     assert "going on from" in cli(*SWEEP, "--workers", 1, "-o", "out")
     resumed = pd.read_csv("out/sweep.csv")
     assert (resumed["cost"] > changed["cost"]).all()
@@ -160,7 +161,7 @@ def test_a_killed_run_goes_on_and_a_changed_scenario_starts_afresh(cli, write):
 def test_a_dask_cluster_that_loses_a_worker_gives_the_same_result(cli, write):
     from distributed import Client, LocalCluster
 
-    write("mine.toml", 'domain = "taxation"')
+    write("mine.toml", LEAST_EFFORT)
     with (
         LocalCluster(n_workers=0, host="127.0.0.1", processes=True, dashboard_address="127.0.0.1:0") as cluster,
         Client(cluster) as client,

@@ -123,8 +123,9 @@ def frontier(problem: Problem, plan: Plan) -> list[tuple[float, Outcome]]:
         found = [one for one in found if not (1 - _PRECISION) * plan.cost <= one.cost < plan.cost]
     found.append(plan.outcome)
 
-    def cheapest(deadline: float) -> Outcome:
-        return min((one for one in found if one.deadline <= deadline), key=lambda one: one.cost)
-
-    stated = {min(rounded_up(one.deadline, TIME_DIGITS), settings.horizon) for one in found}
-    return [(deadline, cheapest(deadline * (1 + 1e-9))) for deadline in sorted({*stated, settings.horizon})]
+    points: list[tuple[float, Outcome]] = []
+    for one in sorted(found, key=lambda one: (one.deadline, one.cost)):
+        if not points or one.cost < points[-1][1].cost:
+            points.append((min(rounded_up(one.deadline, TIME_DIGITS), settings.horizon), one))
+    points.append((settings.horizon, points[-1][1]))
+    return list(dict(points).items())  # of those that round to one deadline, the last is the cheapest

@@ -47,6 +47,10 @@ class Population:
     def any_feasible(self) -> bool:
         return not self.violation.all()
 
+    def best_standing(self) -> tuple[float, float]:
+        """The violation and cost of a ranked population's best; less is better."""
+        return float(self.violation[0, 0]), float(self.cost[0, 0])
+
     def fittest(self, count: int) -> "Population":
         """The best members of each island, best first."""
         island = np.arange(len(self.cost))[:, None]

@@ -145,6 +145,8 @@ class Pulses:
         length = span * _BRIEFEST ** generator.random(size)
         level = np.minimum(1, 10 * 0.003 ** generator.random(size))
         start = (1.4 * generator.random(size) - 0.2) * span
+        if self.problem.settings.objective == "welfare":  # a pulse may also pay long after the switch
+            start[:, :, ::4] = self.latest * generator.random(start[:, :, ::4].shape)
         fresh = Shape(level, start, length, length * generator.random(size) ** 4)
         # Half of the first island draws one of its pulses anew, which may change the order of the pulses.
         redrawn = np.zeros(size, dtype=bool)

@@ -31,9 +31,10 @@ _PATIENCE = 6  # generations for each pulse: the length of a heat, and the time 
 _PATIENT_PULSES = (2, 5)  # fewer pulses, or more, count as this many
 _FINAL = 6  # heats, at most, that the last islands run for
 _CHALLENGES = 6  # at most
+_FRESH_STARTS = 4  # where lingering pays
 _ROUNDING_MEMBERS = 32
 _ROUNDING_GENERATIONS = 2
-_RESCUE_GENERATIONS = 30  # instead, if no rounded schedule keeps the constraints at first
+_RESCUE_GENERATIONS = 30  # instead, if no rounded schedule keeps the constraints at first, or rounding costs much
 _WORTH_ANOTHER = 2e-3  # the share that a challenge must gain for another to follow
 _FIRST_WINDOW = 12  # paces within which the first pulses lie; most switches take fewer
 _MANY_DOSES = 100  # in a window; from there on each run is slow, so fewer are tried
@@ -51,7 +52,8 @@ def search(
     searcher = _Search(pulses, assess, first_feasible, 2 * breadth if lone_island else breadth)
     leader = None if near is None else searcher.challenge(near)
     if leader is None or not leader.any_feasible:
-        leader = searcher.from_scratch()
+        attempts = _FRESH_STARTS if searcher.lingers and not first_feasible else 1
+        leader = min((searcher.from_scratch() for _ in range(attempts)), key=Population.best_standing)
     return searcher.rounded(leader) if leader.any_feasible else leader
 
 
@@ -90,15 +92,21 @@ class _Search:
         best = leader.genes[:, 0, 0]
         population = Population.judged(self.pulses.blurred(best, 2 * _SEEDS, self.generator), judge)
         repair = partial(self.pulses.repair, supports=self.pulses.in_use(best)[:, None])
-        generations = _ROUNDING_GENERATIONS if population.any_feasible else _RESCUE_GENERATIONS
+        generations = _ROUNDING_GENERATIONS if population.any_feasible and not self.lingers else _RESCUE_GENERATIONS
         population = population.fittest(_ROUNDING_MEMBERS)
         return evolve(population, judge, repair, generations, self.generator, by_ratio=self.pulses.by_ratio).ranked()
+
+    @property
+    def lingers(self) -> bool:
+        """Whether the objective rewards staying near the tipping point, which quite different schedules can do."""
+        problem = self.pulses.problem
+        return problem.settings.objective == "welfare" and problem.model.gains_by_lingering
 
     @property
     def is_narrow(self) -> bool:
         """Whether the best schedule only just tips. It then lies on a narrow ridge, with other ridges near it."""
         settings = self.pulses.problem.settings
-        return settings.objective in ("effort", "money") or settings.budget is not None
+        return settings.objective in ("effort", "money") or settings.budget is not None or self.lingers
 
     @property
     def patience(self) -> int:

@@ -9,7 +9,7 @@ import numpy as np
 from bifmech.domain.checks import checked_conditions, checked_levers, checked_welfare
 from bifmech.domain.declaration import Domain, Levels
 from bifmech.theory.arrays import Array, Numbers, logit, rows, sigmoid
-from bifmech.theory.basins import Landscape
+from bifmech.theory.basins import SADDLE, Landscape
 
 
 class Model:
@@ -94,6 +94,12 @@ class Model:
     def usual_value(self) -> float:
         """The size of the differences in welfare that matter here, to make measures free of its unit."""
         return float(np.ptp(self.values) or np.abs(self.values).max() or 1.0)
+
+    @property
+    def gains_by_lingering(self) -> bool:
+        """Whether the tipping point is better than either stable state, as it can be where welfare should be low."""
+        at_saddle = self.landscape.shares()[:, :, SADDLE]
+        return bool(self.landscape.bistable[0] and self.value(self.baseline, *at_saddle)[0] > self.values.max())
 
     def times(self, horizon: float, count: int) -> Array:
         """Sample times from 0 to the horizon, closer together early on, when things move."""
