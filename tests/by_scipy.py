@@ -86,10 +86,11 @@ class Economy:
         return (payoffs(self.row, self.column, x, y) + self.variety(x, y)).sum()
 
     def parties(self, x, y, levels):
-        """What the row, the column and the treasury get. The treasury bears the trials and the cost of funds."""
+        """What the row, the column and the treasury get. The cost of funds comes out of any rebate."""
         earned, subsidies, trials = self.flows(x, y, levels)
         taxes = both_sides(levels, "tax") * (earned + subsidies)
-        rebates = {"payer": taxes, "equal": np.full(2, taxes.mean()), "none": np.zeros(2)}[self.rebate]
+        left = taxes - self.domain.cost_of_funds * np.abs(taxes)
+        rebates = {"payer": left, "equal": np.full(2, left.mean()), "none": np.zeros(2)}[self.rebate]
         transfers = subsidies + rebates - taxes
         waste = self.domain.cost_of_funds * np.abs([taxes, subsidies, trials]).sum()
         sides = earned + self.variety(x, y) + transfers

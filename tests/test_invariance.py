@@ -15,6 +15,7 @@ from scenarios import (
 )
 
 CASES = [(domain, objective, seed) for domain in OBJECTIVES for objective in OBJECTIVES[domain] for seed in (2, 6)]
+CASES.append(("taxation", "welfare", 23))  # its longer horizon lies beyond the end of the search's runs
 PAYOFF_FACTOR = 0.0137
 TIME_FACTOR = 2.9
 WITHIN = 0.01

@@ -302,7 +302,8 @@ def set_limits(study, parameters, text, is_total):
 
 def check_point_of_no_return(study, rows, time):
     assert switches(study, stopped_at(rows, time))
-    assert not switches(study, stopped_at(rows, time * JUST_BEFORE))
+    earlier = time - study.settings.min_step if study.settings.min_step else time * JUST_BEFORE
+    assert not switches(study, stopped_at(rows, earlier))
 
 
 def check_last_dose(study, rows, drug, count):
@@ -459,15 +460,21 @@ def test_the_report_is_true(terminal, tmp_path, scenario):
         check_sides(study, table_in(page, "Instrument, alone"))
 
 
+def moment(study, opening, text):
+    """A time such as "hour 32", in the domain's own unit."""
+    unit = find(rf"{opening} (\w+) \d", text)
+    return number(f"{opening} {unit} #", text) * (DAYS_IN if study.domain.name == CANCER else YEARS_IN)[unit]
+
+
 def check_where_to_stop(study, rows, text):
-    end = number(r"a course that ends at \w+ # or later", text)
+    end = moment(study, "a course that ends at", text)
     if study.domain.name != CANCER:
         check_point_of_no_return(study, rows, end)
         return
     sentence = find("The last dose that must be taken is (.+?):", text)
     drug = find(r"dose \d+ of (\w+)", sentence)
     count = int(number("dose # of", sentence))
-    assert check_last_dose(study, rows, drug, count) == as_printed(find("at day #", sentence))
+    assert check_last_dose(study, rows, drug, count) == pytest.approx(moment(study, "at", sentence))
     assert switches(study, stopped_at(rows, end))
 
 

@@ -3,12 +3,15 @@
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
+import numpy as np
+
 from bifmech.planning.audit import is_in_time, is_sound, measure
 from bifmech.planning.holding import Holding, find_hold
 from bifmech.planning.switching import find_switch, most_robust
 from bifmech.planning.traps import is_provable, looks_trapped
 from bifmech.simulation.outcome import Outcome, replay
 from bifmech.simulation.problem import Problem
+from bifmech.theory.arrays import logit
 from bifmech.theory.basins import NOWHERE
 
 Verdict: TypeAlias = Literal["switch", "fragile", "hold", "no-gain", "impossible", "not-found", "reach"]
@@ -44,8 +47,10 @@ def decide(problem: Problem) -> Decision:
     if not (hold := find_hold(problem)):
         return decision
     outcome, holding = hold
-    if decision.obstacle == "not found" and outcome.switches:  # it is a switch that needs more time
-        return decision
+    model = problem.model
+    tips_in_the_end = model.landscape.destination(logit(np.array(holding.state))[:, None]) == model.target_slot
+    if decision.obstacle == "not found" and (outcome.switches or tips_in_the_end[0]):
+        return decision  # it is a switch that needs more time
     if must_pay(problem) and measure(problem, outcome) >= 0:
         return decision
     return replace(decision, verdict="hold", outcome=outcome, holding=holding)

@@ -68,7 +68,10 @@ def investigate(problem: Problem, decision: Decision, margin: float | None, *, e
 def _pauses(problem: Problem, decision: Decision) -> list[Pause]:
     schedule = decision.outcome.schedule if decision.outcome else []
     found = []
+    between_doses = max((lever.interval or 0.0 for lever in problem.levers), default=0.0) * (1 - 1e-9)
     for start, end in pauses(schedule):
+        if end - start < between_doses:  # no wait, only the time until the next dose is due
+            continue
         rival = decision.without_waiting if start == 0 else None
         if rival is None and (closed := cut_out(problem, schedule, start, end)):
             rival = replay(problem, closed)

@@ -23,6 +23,8 @@ def point_of_no_return(outcome: Outcome) -> tuple[float, Dose | None]:
         stop = float(f"{last_dose.time + interval:.12g}")
     else:
         stop = rounded_up(stop, TIME_DIGITS)
+    if step := outcome.problem.settings.min_step:
+        stop = float(f"{step * np.ceil(stop / step - 1e-9):.12g}")
     return min(stop, outcome.schedule[-1].end), last_dose
 
 

@@ -10,9 +10,9 @@ from bifmech.planning.decision import Decision, must_pay
 from bifmech.planning.findings import Dissent, Findings, Pause
 from bifmech.planning.holding import Holding
 from bifmech.planning.remedies import CapsRuledOut, Remedy
-from bifmech.planning.rounding import rounded_up
+from bifmech.planning.rounding import EXACT, rounded_up
 from bifmech.planning.traps import LARGEST_FACTOR, is_provable
-from bifmech.planning.wording import EXACT, listed, price_sentences, show_amount, show_time
+from bifmech.planning.wording import listed, price_sentences, show_amount, show_moment, show_time
 from bifmech.simulation.long_run import cycle_length
 from bifmech.simulation.outcome import Outcome, point
 from bifmech.simulation.problem import Problem
@@ -45,7 +45,8 @@ def details(problem: Problem, decision: Decision, margin: float | None, findings
     yield from (_dissent(dissent) for dissent in findings.dissents)
     yield from _replaced_target(problem)
     if decision.holding:
-        yield f"Compared with doing nothing, {_holding(problem, decision.holding)}"
+        opening = "after the schedule's opening step, " if outcome and len(outcome.schedule) > 1 else ""
+        yield f"Compared with doing nothing, {opening}{_holding(problem, decision.holding)}"
         yield from _why_only_a_hold(decision)
     elif outcome:
         yield _level_met(problem, outcome) if problem.level else _move(problem, outcome)
@@ -126,15 +127,19 @@ def _ending(problem: Problem, outcome: Outcome) -> str:
     used = [lever for lever in problem.levers if last.levers[lever.name] != lever.baseline]
     if all(lever.interval for lever in used):
         dose = max(time for lever in used for time in lever.dose_times(last.start, last.end))
-        return f"the last dose, at {show_time(problem, dose, digits=6)}"
-    return f"the schedule ends at {show_time(problem, last.end, digits=6)}"
+        return f"the last dose, at {show_moment(dose, problem.units['time'])}"
+    return f"the schedule ends at {show_moment(last.end, problem.units['time'])}"
+
+
+def _arrival(problem: Problem, outcome: Outcome) -> str:
+    return show_time(problem, min(rounded_up(outcome.arrival or 0.0), problem.settings.horizon), EXACT)
 
 
 def _move(problem: Problem, outcome: Outcome) -> str:
     model = problem.model
     return (
         f"It moves from {_describe(problem, model.start)} to {_describe(problem, model.at(model.target_slot))}, "
-        f"and needs no help after {_ending(problem, outcome)}."
+        f"arriving within {_arrival(problem, outcome)}, and needs no help after {_ending(problem, outcome)}."
     )
 
 
@@ -156,8 +161,8 @@ def _room_for_error(problem: Problem, decision: Decision, margin: float) -> str:
 
 
 def _pause(problem: Problem, outcome: Outcome, pause: Pause) -> str:
-    until = show_time(problem, pause.end, digits=6)
-    spell = f"Waiting from {pause.start:.6g} to {until}" if pause.start else f"Waiting for {until}"
+    since, until = (show_moment(time, problem.units["time"]) for time in (pause.start, pause.end))
+    spell = f"Waiting from {since} until {until}" if pause.start else f"Waiting until {until}"
     if pause.rival is None:
         return f"{spell} is needed: the same steps without that wait miss the goal, your margin or another limit."
     gain = measure(problem, pause.rival) - measure(problem, outcome)
@@ -192,6 +197,8 @@ def _holding(problem: Problem, held: Holding) -> str:
 def _why_only_a_hold(decision: Decision) -> Iterator[str]:
     if decision.obstacle == "not found":
         yield "No lasting switch was found within your limits."
+    elif decision.obstacle == "trapped":
+        yield "Within these bounds, no gain can last."
     elif decision.obstacle != "loses":
         yield "No gain can last."
 
@@ -212,8 +219,8 @@ def _obstacle(problem: Problem, decision: Decision, findings: Findings) -> Itera
         nothing = "" if decision.outcome else "Nothing found is worth its cost. "
         priced = " before effort is priced" if settings.effort_price else ""
         yield (
-            f"{nothing}The best switch found, to {target}, would {_worth(decision.losing_switch)} in net present "
-            f"value{priced}."
+            f"{nothing}The best switch found reaches {target} within {_arrival(problem, decision.losing_switch)}, and "
+            f"would {_worth(decision.losing_switch)} in net present value{priced}."
         )
     elif decision.obstacle == "trapped":
         yield "Within the levers' bounds the state provably stays trapped around its start."

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from bifmech.planning.rounding import rounded_down, rounded_up
+from bifmech.planning.rounding import EXACT, rounded_down, rounded_up
 from bifmech.planning.switching import find_switch
 from bifmech.planning.traps import escape_factor, looks_trapped
 from bifmech.simulation.outcome import Outcome
@@ -157,7 +157,8 @@ def _caps(problem: Problem, factor: float) -> Changes:
     for name, cap in problem.caps_times(factor).items():
         lever = next(one for one in problem.levers if one.name == name)
         highest = rounded_down(_BELOW_CEILING * lever.ceiling) if math.isfinite(lever.ceiling) else math.inf
-        if (raised := min(rounded_up(cap), highest)) > lever.high:
+        cap = lever.increment * math.ceil(cap / lever.increment) if lever.increment else rounded_up(cap)
+        if (raised := min(float(f"{cap:.{EXACT}g}"), highest)) > lever.high:
             caps[name] = raised
     return Changes(caps=caps)
 

@@ -9,6 +9,7 @@ from bifmech.theory.arrays import Array
 
 LEVEL_DIGITS = 3
 TIME_DIGITS = 4
+EXACT = 12  # digits: whatever a reader is to enact is shown unrounded
 _SMALLEST_EXPONENT = -40
 _POWERS_OF_TEN = 10.0 ** np.arange(_SMALLEST_EXPONENT, 309)  # looking one up is faster than computing it
 _FORGIVEN = 1e-9  # of the last digit, so that a round number stays as it is

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from bifmech.domain.declaration import Lever
 from bifmech.domain.units import factor
+from bifmech.planning.rounding import EXACT
 from bifmech.simulation.appraisal import Appraisal
 from bifmech.simulation.outcome import Outcome
 from bifmech.simulation.problem import Problem
 from bifmech.simulation.schedule import Schedule, Step
 
-EXACT = 12  # digits: whatever a reader is to enact is shown unrounded
 _SMALLER_UNITS = {"year": ("month", "week", "day"), "day": ("hour", "minute")}
 _AT_ONCE = 1e-3  # of a pace: an earlier payback is no wait worth naming
 
@@ -46,6 +46,12 @@ def _tidy_unit(times: Sequence[float], time_unit: str) -> tuple[str, float]:
     return time_unit, 1.0
 
 
+def show_moment(time: float, time_unit: str) -> str:
+    """A time to act at, unrounded, and in a smaller unit if it is a short number only there."""
+    unit, scale = _tidy_unit([time], time_unit)
+    return f"{unit} {scale * time:.{EXACT - 2}g}"
+
+
 def show_steps(schedule: Schedule, levers: Sequence[Lever], time_unit: str) -> tuple[str, list[list[str]]]:
     """The unit of the times, and for each step its span and the levels of the levers in use. Nothing is rounded."""
     unit, scale = _tidy_unit([time for step in schedule for time in (step.start, step.end)], time_unit)
@@ -53,7 +59,7 @@ def show_steps(schedule: Schedule, levers: Sequence[Lever], time_unit: str) -> t
     def level(step: Step, lever: Lever) -> str:
         amount = step.levers[lever.name]
         if not amount or lever.interval is None:
-            return lever.show(amount, EXACT) if amount else "0"
+            return lever.show(amount, EXACT) if amount or lever.baseline else "0"
         times = lever.dose_times(step.start, step.end)
         if not times:
             return "no dose due"
@@ -73,7 +79,7 @@ def show_schedule(schedule: Schedule, levers: Sequence[Lever], time_unit: str) -
     """A whole schedule in one line."""
     unit, steps = show_steps(schedule, levers, time_unit)
     used = used_levers(levers, schedule)
-    titles = [f"{lever.title} " if len(used) > 1 else "" for lever in used]
+    titles = [f"{lever.title} " if len(levers) > 1 else "" for lever in used]
     return "; ".join(
         f"{unit} {span}: {', '.join(title + level for title, level in zip(titles, levels, strict=True))}"
         for span, *levels in steps

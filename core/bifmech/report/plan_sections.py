@@ -13,7 +13,7 @@ from bifmech.planning.comparisons import Comparison
 from bifmech.planning.planner import Plan
 from bifmech.planning.robustness import LEARNER_PAIRS, LEARNER_STEP, Robustness
 from bifmech.planning.rounding import TIME_DIGITS, rounded_up
-from bifmech.planning.wording import EXACT, show_amount, show_schedule, show_steps, used_levers
+from bifmech.planning.wording import listed, show_amount, show_moment, show_schedule, show_steps, used_levers
 from bifmech.report.charts import PALE, draw_basins, draw_branches, label_lever, label_share, legend_below
 from bifmech.report.parts import COLOURS, Figure, Section, Table, shown
 from bifmech.simulation.outcome import Outcome
@@ -166,13 +166,15 @@ def _price_of_margin(plan: Plan, found: Robustness) -> str:
 
 def _no_return(plan: Plan, found: Robustness, levers: Sequence[Lever]) -> str:
     unit, dose = plan.units["time"], found.last_dose
-    stop = f"a course that ends at {unit} {found.point_of_no_return:.{EXACT}g} or later still switches"
+    stop = f"a course that ends at {show_moment(found.point_of_no_return, unit)} or later still switches"
     if dose and all(lever.interval for lever in used_levers(levers, plan.schedule)):
+        together = listed([f"dose {one.number} of {one.lever}" for one in plan.outcome.doses if one.time == dose.time])
         return (
-            f"The last dose that must be taken is dose {dose.number} of {dose.lever}, at {unit} {dose.time:.6g}: "
-            f"{stop}, with no margin left, and one that stops just before that dose relapses."
+            f"The last dose that must be taken is at {show_moment(dose.time, unit)} ({together}): {stop}, with no margin "
+            "left, and one that stops just before that dose relapses."
         )
-    return f"The point of no return: {stop}, with no margin left. Stopped just before that, the system falls back."
+    earlier = "one step earlier" if plan.outcome.problem.settings.min_step else "just before that"
+    return f"The point of no return: {stop}, with no margin left. Stopped {earlier}, the system falls back."
 
 
 def certainty(plan: Plan, found: Robustness, asked: float, levers: Sequence[Lever]) -> Section:
@@ -317,7 +319,6 @@ METHODS = Section(
         "All equilibria were found from a scalar fixed-point map that has at most three. The dynamics were integrated "
         "in logits by an adaptive Taylor method with a local error of 1e-9. Schedules were searched by differential "
         "evolution over one pulse for each lever and direction, so the plan is the best found, not a proved optimum. "
-        "A net present value is discounted welfare net of running cost, less that of doing nothing, for all time. "
         "It was then replayed, at the stated margin too, and counts as lasting only if the state lies in the target's "
         "basin once every lever has returned to baseline. The verdict 'impossible' rests on a region that no allowed "
         "lever levels lead out of, never on a failed search. Results are those of the model with the parameters above."

@@ -32,7 +32,8 @@ class Timetable:
         source, columns = np.cumsum(order[:-1] < count, axis=0) - 1, np.arange(self.size)
         padded = np.concatenate([self.push, np.zeros((len(self.push), 1, self.size))], axis=1)
         knots = knots[order, columns]
-        needed = (knots[1:] > knots[:-1]).any(axis=1)
+        needed = np.diff(knots, axis=0).max(axis=1) > 0
+        needed[0] |= not needed.any()  # a run of no length still has a segment
         return Timetable(np.concatenate([knots[:1], knots[1:][needed]]), padded[:, source[needed], columns])
 
     def compacted(self) -> "Timetable":
@@ -42,7 +43,8 @@ class Timetable:
         segment = np.argsort(empty, axis=0, kind="stable")[:needed]
         member = np.arange(self.size)
         ends = np.maximum.accumulate(self.knots[segment + 1, member])
-        return Timetable(np.concatenate([self.knots[:1], ends]), self.push[:, segment, member])
+        push = self.push[:, segment, member] * ~empty[segment, member]  # or the last would seem to stay on
+        return Timetable(np.concatenate([self.knots[:1], ends]), push)
 
     def at_baseline(self) -> "Timetable":
         """The same knots, with nothing done."""

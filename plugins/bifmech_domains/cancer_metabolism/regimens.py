@@ -57,7 +57,7 @@ def regimens(study: Study) -> Iterator[Strategy]:
     visit = beat * np.ceil(horizon / beat / _MOST_VISITS)  # whole intervals, so that doses keep their times
     note = (
         f"The maximum dose until {_STOP:.0%} of the attainable response is measured, and again below {_RESUME:.0%}; "
-        f"measured every {visit:g} days."
+        f"measured every {24 * visit:g} hours."
     )
     yield Strategy("Adaptive", study.follow(adaptive, visit), note)
 

@@ -46,6 +46,7 @@ def appraisal(study: Study, baseline: Outcome, reform: Outcome) -> Section:
     ]
     columns = [f"{sector}: {item}" for sector in domain.sectors for item in ("gross payoff", "tax paid", "net payoff")]
     caption = f"Year by year, in {domain.currency}. Net payoffs are before any rebate."
+    caption += " Welfare includes what following their own tastes is worth to the sectors." * (domain.noise == "taste")
     revenue = reform.integral(sum(books["Reform"]["tax"])) - baseline.integral(sum(books["Baseline"]["tax"]))
     funds = (
         f"each unit raised costs {domain.cost_of_funds:g} of welfare"
@@ -114,7 +115,8 @@ def winners(study: Study, baseline: Outcome, reform: Outcome) -> Section:
         text.append("No party loses, the treasury included, so it is a Pareto gain with no transfer.")
     columns = ["Party", "Baseline, a year", "Reform, a year", "Change", "Present value of the change"]
     rows = [[name, before[name], after[name], change.get(name, 0.0), found.parties[name]] for name in before]
-    table = Table("winners", f"Payoffs at the horizon after tax and rebate, in {currency}.", columns, rows)
+    tastes = ", with the worth of following their own tastes" if study.domain.noise == "taste" else ""
+    table = Table("winners", f"Payoffs at the horizon after tax and rebate{tastes}, in {currency}.", columns, rows)
     facts = {
         "parties": list(before),
         "baseline": list(before.values()),

@@ -11,20 +11,24 @@ _ASSUMED_TAX_CAP = 0.8
 _LEVEL_DIGITS = 4
 
 
-def _alone(study: Study, lever: Lever) -> dict[str, Any]:
-    """The switch of least money with only this lever."""
-    others = [other.name for other in study.levers if other is not lever]
+def _least_money(study: Study, names: list[str]) -> dict[str, Any]:
+    """The switch of least money with only these levers."""
+    others = [lever.name for lever in study.levers if lever.name not in names]
     target = list(study.plan().target)
-    by_itself = study.changed(lock=others, tie=[], target=target, reach={}, objective="money", budget=None)
-    plan = by_itself.plan(explain=False)
+    restricted = study.changed(lock=others, tie=[], target=target, reach={}, objective="money", budget=None)
+    plan = restricted.plan(explain=False)
     return {
-        "smallest_level": study.tipping_level(lever.name, (0, min(10 * lever.high, 0.999 * lever.ceiling))),
         "verdict": plan.verdict,
         "schedule": [vars(step) for step in plan.schedule],
         "in_words": study.in_words(plan.schedule),
         "money": plan.money if plan.schedule else None,
         "net_present_value": plan.net_present_value if plan.schedule else None,
     }
+
+
+def _alone(study: Study, lever: Lever) -> dict[str, Any]:
+    smallest = study.tipping_level(lever.name, (0, min(10 * lever.high, 0.999 * lever.ceiling)))
+    return {"smallest_level": smallest, **_least_money(study, [lever.name])}
 
 
 def which_side(study: Study) -> Section:
@@ -43,6 +47,12 @@ def which_side(study: Study) -> Section:
     if paid:
         money, side = min(paid)
         text = f"If only one side is paid, paying {side} takes the least money: {money:,.4g} {currency}."
+    if all(subsidies.values()):
+        both = facts["both"] = _least_money(study, [f"subsidy_{key}" for key in SIDES])
+        rows.append(
+            ["Both subsidies", None, both["verdict"], both["in_words"], both["money"], both["net_present_value"]]
+        )
+        text += f" Paying both takes {both['money']:,.4g}." if both["verdict"] == "switch" else ""
     columns = [
         "Instrument, alone",
         "Smallest level that tips, given time",
