@@ -14,10 +14,10 @@ if TYPE_CHECKING:
     from bifmech.domain.declaration import Conditions as Conditions
     from bifmech.domain.declaration import Domain as Domain
     from bifmech.domain.declaration import Levels as Levels
-    from bifmech.domain.declaration import Lever as Lever
     from bifmech.domain.declaration import Words as Words
     from bifmech.domain.declaration import percent as percent
     from bifmech.domain.hooks import hookimpl as hookimpl
+    from bifmech.domain.lever import Lever as Lever
     from bifmech.domain.parameters import Pair as Pair
     from bifmech.domain.parameters import Parameters as Parameters
     from bifmech.domain.parameters import Payoffs as Payoffs
@@ -56,7 +56,8 @@ _HOMES = {
     "simulation.schedule": ["Dose", "Step", "Strategy"],
     "simulation.appraisal": ["Appraisal"],
     "planning.rounding": ["rounded_up"],
-    "domain.declaration": ["Conditions", "Domain", "Levels", "Lever", "Words", "percent"],
+    "domain.declaration": ["Conditions", "Domain", "Levels", "Words", "percent"],
+    "domain.lever": ["Lever"],
     "domain.hooks": ["hookimpl"],
     "domain.parameters": ["Pair", "Parameters", "Payoffs", "parameter"],
     "domain.units": ["convert", "is_in"],

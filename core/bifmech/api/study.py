@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bifmech.domain.checks import checked_conditions, peak_exposure
-from bifmech.domain.declaration import Levels, Lever
+from bifmech.domain.declaration import Levels
+from bifmech.domain.lever import Lever
 from bifmech.domain.scenario import Scenario
 from bifmech.errors import InputError, located, suggest
 from bifmech.planning import comparisons, planner

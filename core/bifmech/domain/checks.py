@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bifmech.domain.declaration import Conditions, Domain, Levels, Lever
+from bifmech.domain.declaration import Conditions, Domain, Levels
+from bifmech.domain.lever import Lever
 from bifmech.errors import InputError, PluginError, blamed
 from bifmech.files.tables import key
 from bifmech.theory.arrays import Array, Numbers, rows

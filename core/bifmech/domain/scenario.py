@@ -9,7 +9,8 @@ from typing import Any, Self
 
 from bifmech.domain.budget import read_budget
 from bifmech.domain.checks import checked_levers
-from bifmech.domain.declaration import Domain, Lever
+from bifmech.domain.declaration import Domain
+from bifmech.domain.lever import Lever
 from bifmech.domain.parameters import Entry
 from bifmech.domain.registry import Registry, registry_with
 from bifmech.domain.settings import FORMAT, Document, PlanSettings, flattened

@@ -7,7 +7,6 @@ from typing import Any
 
 from bifmech.errors import InputError
 from bifmech.files.numbers import parse_number, split_number
-from bifmech.files.tables import Cell, Sheet, key
 
 # Names, with one-digit powers, multiplied or divided: pint would otherwise evaluate any arithmetic it is given.
 _NAME = r"(?:[^\W\d]+|%)(?:(?:\^|\*\*)-?\d|\d)?"
@@ -94,17 +93,6 @@ def convert(value: object, unit: str = "", decimal: str = "") -> Converted:
         raise InputError(f"'{value}' has the wrong unit: it needs {needed}; write it like {spell(number, unit)}")
     # Fifteen digits drop the rounding of the conversion, so equal amounts in other units come out equal.
     return Converted(number if scale == 1 else f"{number * scale:.15g}")
-
-
-def read_column(sheet: Sheet, name: str, unit: str, bare: str = "") -> list[float]:
-    """A column in `unit`. A cell without a unit takes its heading's, or else the `bare` one."""
-
-    def value(cell: Cell) -> float:
-        text = repr(cell) if isinstance(cell, float) else cell
-        written = "" if not text or split_number(text)[1] else sheet.units[key(name)] or bare
-        return convert(f"{text} {written}".strip(), unit, "." if isinstance(cell, float) else sheet.decimal)
-
-    return sheet.read(name, value)
 
 
 def spell(number: float, unit: str) -> str:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from bifmech.domain.declaration import Lever
+from bifmech.domain.lever import Lever
 from bifmech.domain.units import factor
 from bifmech.planning.rounding import EXACT
 from bifmech.simulation.appraisal import Appraisal

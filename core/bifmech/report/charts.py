@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bifmech.domain.declaration import Lever
+from bifmech.domain.lever import Lever
 from bifmech.report.parts import COLOURS
 from bifmech.simulation.tipping import TippingMap
 from bifmech.theory.arrays import Array, Numbers

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from bifmech.domain.declaration import Levels, Lever, Words, percent
+from bifmech.domain.declaration import Levels, Words, percent
+from bifmech.domain.lever import Lever
 from bifmech.domain.scenario import Scenario
 from bifmech.planning.comparisons import Comparison
 from bifmech.planning.planner import Plan
@@ -166,7 +167,8 @@ def _price_of_margin(plan: Plan, found: Robustness) -> str:
 
 def _no_return(plan: Plan, found: Robustness, levers: Sequence[Lever]) -> str:
     unit, dose = plan.units["time"], found.last_dose
-    stop = f"a course that ends at {show_moment(found.point_of_no_return, unit)} or later still switches"
+    end = show_moment(found.point_of_no_return, unit)
+    stop = f"a course that ends at {end} or later still switches"
     if dose and all(lever.interval for lever in used_levers(levers, plan.schedule)):
         together = listed([f"dose {one.number} of {one.lever}" for one in plan.outcome.doses if one.time == dose.time])
         return (

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from bifmech.domain.declaration import Lever, percent
+from bifmech.domain.declaration import percent
+from bifmech.domain.lever import Lever
 from bifmech.planning.wording import listed, show_amount
 from bifmech.report.charts import label_share
 from bifmech.report.parts import COLOURS, Figure, Section, Table, shown

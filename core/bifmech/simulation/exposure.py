@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bifmech.domain.declaration import Lever
+from bifmech.domain.lever import Lever
 from bifmech.simulation.timetable import Timetable
 from bifmech.theory.arrays import Array, Numbers, rows
 from bifmech.theory.lanes import compiled

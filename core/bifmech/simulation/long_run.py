@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bifmech.domain.checks import peak_exposure
-from bifmech.domain.declaration import Lever
+from bifmech.domain.lever import Lever
 from bifmech.simulation.exposure import exposures, with_doses
 from bifmech.simulation.model import Model
 from bifmech.simulation.runs import State, varying_pieces

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from bifmech.domain.declaration import Lever
+from bifmech.domain.lever import Lever
 from bifmech.domain.scenario import Scenario, effort_unit
 from bifmech.domain.settings import PlanSettings
 from bifmech.errors import InputError

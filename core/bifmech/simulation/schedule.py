@@ -8,8 +8,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from bifmech.domain.declaration import Lever
-from bifmech.domain.units import Converted, convert, read_column
+from bifmech.domain.columns import read_column
+from bifmech.domain.lever import Lever
+from bifmech.domain.units import Converted, convert
 from bifmech.errors import InputError, located, suggest
 from bifmech.files.output import csv_text
 from bifmech.files.tables import key, read_table

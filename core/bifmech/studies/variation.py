@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from bifmech.domain.columns import read_column
 from bifmech.domain.scenario import Address, Scenario
-from bifmech.domain.units import Converted, convert, read_column
+from bifmech.domain.units import Converted, convert
 from bifmech.errors import InputError, located, suggest
 from bifmech.files.tables import key, read_table
 from bifmech.theory.arrays import Array, check_size
