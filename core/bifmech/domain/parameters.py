@@ -7,9 +7,11 @@ from functools import cache, lru_cache
 from typing import Annotated, Any, Self, TypeAlias, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
+from pydantic.fields import FieldInfo
 
 from bifmech.domain.units import Converted, convert, spell
 from bifmech.errors import InputError, suggest
+from bifmech.files.numbers import split_number
 
 _BOUNDS = {"above": operator.gt, "at least": operator.ge, "below": operator.lt, "at most": operator.le}
 
@@ -39,9 +41,9 @@ class Declaration:
         for word, bound in self.bounds:
             if not _BOUNDS[word](number, bound):
                 allowed = " and ".join(f"{word} {spell(bound, unit)}" for word, bound in self.bounds)
-                percent = (
-                    f'; for a percentage write "{number:g} %"' if (bound, unit) == (1, "") and 1 < number < 100 else ""
-                )
+                is_bare = not split_number(str(value))[1]
+                may_be_percent = is_bare and (bound, unit) == (1, "") and 1 < number < 100
+                percent = f'; for a percentage write "{number:g} %"' if may_be_percent else ""
                 raise InputError(f"must be {allowed}; got {value}{percent}")
         return number
 
@@ -63,9 +65,21 @@ def parameter(
 ) -> Any:
     """Declare a parameter. Write `default` as a scenario would, or `...` for none; the field holds floats in `unit`."""
     limits = zip(_BOUNDS, (above, at_least, below, at_most), strict=True)
-    field = Field(default, description=description)
-    field.metadata.append(Declaration(unit, tuple((word, at) for word, at in limits if at is not None), source))
-    return field
+    declared: dict[str, Any] = {
+        "unit": unit,
+        "bounds": {word: bound for word, bound in limits if bound is not None},
+        "source": source,
+    }
+    return Field(default, description=description, json_schema_extra={"declared": declared})
+
+
+def _declaration(field: FieldInfo) -> Declaration:
+    """What `parameter` recorded. A field made in another way has no unit and no bounds."""
+    extra: Any = field.json_schema_extra
+    if not isinstance(extra, dict) or "declared" not in extra:
+        return Declaration()
+    declared = extra["declared"]
+    return Declaration(declared["unit"], tuple(declared["bounds"].items()), declared["source"])
 
 
 def _pair(value: Any) -> Any:
@@ -97,7 +111,7 @@ def nested_model(annotation: Any) -> "type[Parameters] | None":
 @cache
 def numeric_fields(model: type[BaseModel]) -> dict[str, Declaration]:
     return {
-        name: next((item for item in field.metadata if isinstance(item, Declaration)), Declaration())
+        name: _declaration(field)
         for name, field in model.model_fields.items()
         if any(leaf is float or leaf is int for leaf in _leaves(field.annotation))
     }

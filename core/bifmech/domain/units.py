@@ -1,54 +1,130 @@
 """Units are converted here, once; everything further in sees floats."""
 
 import math
-import re
+import shutil
+from collections import Counter
+from contextlib import suppress
 from functools import cache, lru_cache
 from typing import Any
 
+from bifmech.domain.unit_names import DOUBTS, Term, listed_name, split_unit, without_case
 from bifmech.errors import InputError
 from bifmech.files.numbers import parse_number, split_number
 
-# Names, with one-digit powers, multiplied or divided: pint would otherwise evaluate any arithmetic it is given.
-_NAME = r"(?:[^\W\d]+|%)(?:(?:\^|\*\*)-?\d|\d)?"
-_UNIT = re.compile(rf"(?:1?\s*/\s*|per\s+)?{_NAME}(?:(?:\s*[*/]\s*|\s+){_NAME}){{0,6}}")
+_SHORTEST_NAME = (
+    3  # letters; a shorter word that is not listed is more often a slip than the unit that pint makes of it
+)
+_KINDS = {"day": "time", "g": "mass", "L": "volume", "m2": "area", "g/L": "concentration", "1/day": "rate"}
 
 
 class Converted(float):
     """A number that is already in the unit that its field declares."""
 
 
+def _load_registry() -> Any:
+    """pint's definitions, from a cache that is ten times faster than parsing them."""
+    import pint
+    import platformdirs
+
+    folder = platformdirs.user_cache_path("bifmech") / "pint"
+    with suppress(Exception):  # unpickling a damaged file can raise anything
+        return pint.UnitRegistry(cache_folder=folder)
+    shutil.rmtree(folder, ignore_errors=True)
+    with suppress(Exception):  # the folder cannot be written, or another process is rebuilding it too
+        return pint.UnitRegistry(cache_folder=folder)
+    return pint.UnitRegistry()
+
+
 @cache
 def _registry() -> Any:
-    import pint
-
-    try:
-        return pint.UnitRegistry(cache_folder=":auto:")  # ten times faster than parsing the definitions
-    except Exception:  # the cache cannot be written, or another process is halfway through writing it
-        return pint.UnitRegistry()
+    registry = _load_registry()
+    registry.define("calendar_quarter = 3 * month")  # pint's own quarter is a weight
+    return registry
 
 
-@lru_cache(maxsize=256)
-def _unit(text: str) -> Any:
-    import pint
+def _name(word: str, *, declared: bool) -> str | None:
+    """pint's name for a word. Only a field's own declaration is trusted with symbols that are not listed."""
+    if name := listed_name(word):
+        return name
+    for spelling in (word, word.lower()) if len(word) > _SHORTEST_NAME else (word,):
+        for prefix, unit, _ in _registry().parse_unit_name(spelling):
+            written_out = len(word) >= _SHORTEST_NAME and spelling.startswith(prefix)
+            if (declared or written_out) and unit != "ton":  # pint's ton is the American one
+                return str(prefix + unit)
+    return None
 
-    if not text or (len(text) < 80 and _UNIT.fullmatch(text)):
-        spelt = re.sub(r"^(/|per\s)", "1/", re.sub(r"(?<=[a-zA-Z])(\d)", r"^\1", text))
-        # Lower case is safe only for whole words: mM and mm are different units.
-        spelt = re.sub(r"[A-Za-z]{4,}|\bDay\b|\bDAY\b", lambda word: word[0].lower(), spelt)
-        try:
-            return _registry().parse_units(spelt)
-        except (pint.PintError, ValueError, TypeError):
-            pass
-    raise InputError(f"'{text:.60}' is not a unit that bifmech knows")
+
+def _label(word: str) -> str:
+    """A word that pint does not know, such as EUR or households, matches by name."""
+    return without_case(word).removesuffix("s")
+
+
+def _resolve(terms: list[Term], declared: list[Term]) -> tuple[list[Term], Counter[str]]:
+    """The terms under pint's names, and the power of each label among them."""
+    named = []
+    labels: Counter[str] = Counter()
+    for word, power in terms:
+        if name := _name(word, declared=any(word == term.word for term in declared)):
+            named.append(Term(name, power))
+        elif any(_label(word) == _label(term.word) and not _name(term.word, declared=True) for term in declared):
+            labels[_label(word)] += power
+        elif word in DOUBTS:
+            raise InputError(f"'{word}' is not a unit that is safe to guess; write {DOUBTS[word]}")
+        else:
+            raise InputError(f"'{word:.60}' is not a unit that bifmech knows")
+    return named, labels
+
+
+def _product(terms: list[Term]) -> Any:
+    registry = _registry()
+    return math.prod((registry.Unit(name) ** power for name, power in terms), start=registry.dimensionless)
+
+
+def _root(terms: list[Term]) -> Any:
+    return _registry().get_root_units(_product(terms))[1]
+
+
+def _kind(terms: list[Term]) -> tuple[Any, set[Any]]:
+    """What a unit measures, and what cancels in it.
+
+    Dimensions alone would take a cycle a day for 2 pi a day, and 5 mg/kg for the bare number 0.000005.
+    """
+    above = {_root([Term(name, 1)]) for name, power in terms if power > 0}
+    below = {_root([Term(name, 1)]) for name, power in terms if power < 0}
+    return _root(terms), above & below
+
+
+def _without_percent(terms: list[Term]) -> tuple[list[Term], int]:
+    others = [term for term in terms if term.word not in ("percent", "dimensionless")]
+    return others, sum(term.power for term in terms if term.word == "percent")
 
 
 @lru_cache(maxsize=256)
 def factor(written: str, unit: str) -> float | None:
     """How many `unit` make one `written`, or None if they measure different things."""
-    if written.replace(" ", "").lstrip("1") == unit.replace(" ", "").lstrip("1"):
+    if written.replace(" ", "") == unit.replace(" ", ""):
         return 1.0
-    source, target = _unit(written), _unit(unit)
-    return float((1.0 * source).m_as(target)) if source.is_compatible_with(target) else None
+    given, declared = split_unit(written), split_unit(unit)
+    if given is None:
+        raise InputError(f"'{written:.60}' is not a unit that bifmech knows")
+    if declared is None:
+        return None
+    source, source_labels = _resolve(given, declared)
+    target, target_labels = _resolve(declared, declared)
+    if source_labels != target_labels:
+        return None
+    # Most scenarios need no more than percentages, and so are spared the time that importing pint takes.
+    source, source_percent = _without_percent(source)
+    target, target_percent = _without_percent(target)
+    scale = 100.0 ** (target_percent - source_percent)
+    if source == target:
+        return scale
+    if _kind(source) != _kind(target):
+        return None
+    source_unit, target_unit = _product(source), _product(target)
+    if _registry().convert(0.0, source_unit, target_unit) != 0:
+        raise InputError(f"'{written}' starts from another zero than {unit}; convert the value")
+    return scale * float(_registry().convert(1.0, source_unit, target_unit))
 
 
 @lru_cache(maxsize=1024)
@@ -56,14 +132,22 @@ def _parse(text: str, decimal: str) -> tuple[float, str]:
     number, unit = split_number(text)
     if not number:
         raise InputError(f"'{text:.60}' does not start with a number" if unit else "is empty; fill in a number")
-    if unit == "%" or unit.startswith(("%/", "% ")):
-        return parse_number(f"{number}%", decimal), unit[1:].strip()
     return parse_number(number, decimal), unit
 
 
 def is_in(value: object, unit: str) -> bool:
     """Whether the value is a text such as "2 mg/kg" whose unit measures the same thing as `unit`."""
     return isinstance(value, str) and factor(_parse(value, "")[1], unit) is not None
+
+
+def _needed(unit: str) -> str:
+    """The kind of unit that a field takes. It holds no number, since only the user knows which unit theirs is in."""
+    if not unit:
+        return "no unit"
+    kind = next((kind for example, kind in _KINDS.items() if factor(example, unit)), "")
+    if kind == "time":
+        return "a unit of time, such as min, hour, day, week, month or year"
+    return f"a unit of {kind}, such as {unit}" if kind else f"a unit such as {unit}"
 
 
 def convert(value: object, unit: str = "", decimal: str = "") -> Converted:
@@ -77,22 +161,22 @@ def convert(value: object, unit: str = "", decimal: str = "") -> Converted:
     elif hasattr(value, "__float__") and not isinstance(value, bool):
         number, written = float(value) if abs(value) < 1e308 else math.nan, ""  # type: ignore[arg-type]
     else:
-        raise InputError(
-            f"must be a number{f' with a unit, such as {spell(1, unit)}' if unit else ''}; got {value!r:.60}"
-        )
+        raise InputError(f"must be a number{f' with {_needed(unit)}' if unit else ''}; got {value!r:.60}")
     if not math.isfinite(number):
         raise InputError(f"must be a finite number; got {value!s:.60}")
     if unit and not written:
-        raise InputError(f"needs a unit; write {spell(number, unit)}")
+        raise InputError(f"needs {_needed(unit)}; write the unit after the number")
     try:
         scale = factor(written, unit)
     except InputError as error:
-        raise InputError(f"{error.message}; write it like {spell(number, unit)}") from None
+        raise InputError(f"{error.message}; it needs {_needed(unit)}") from None
     if scale is None:
-        needed = f"a unit like {unit}" if unit else "no unit"
-        raise InputError(f"'{value}' has the wrong unit: it needs {needed}; write it like {spell(number, unit)}")
+        raise InputError(f"'{value}' has the wrong unit: it needs {_needed(unit)}")
     # Fifteen digits drop the rounding of the conversion, so equal amounts in other units come out equal.
-    return Converted(number if scale == 1 else f"{number * scale:.15g}")
+    converted = Converted(number if scale == 1 else f"{number * scale:.15g}")
+    if not math.isfinite(converted):
+        raise InputError(f"'{value}' is too large")
+    return converted
 
 
 def spell(number: float, unit: str) -> str:
