@@ -12,7 +12,7 @@ import numpy as np
 from bifmech.domain.checks import checked_conditions, peak_exposure
 from bifmech.simulation.problem import Problem
 from bifmech.theory.arrays import Array, rows
-from bifmech.theory.lanes import compiled
+from bifmech.theory.compiling import compiled
 
 LARGEST_FACTOR = 1e6
 

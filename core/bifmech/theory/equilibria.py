@@ -13,7 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bifmech.theory.arrays import Array
-from bifmech.theory.lanes import WIDTH, Lanes, Rows, both_shares, compiled, least, most, on_lanes, repeat, where
+from bifmech.theory.compiling import compiled
+from bifmech.theory.lanes import WIDTH, Lanes, Rows, both_shares, least, most, on_lanes, repeat, where
 
 _ROUNDING = 4e-16
 _ITERATIONS = 2000  # enough to bisect the widest bracket down to rounding

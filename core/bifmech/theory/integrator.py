@@ -11,12 +11,12 @@ import numpy as np
 
 from bifmech.errors import InputError
 from bifmech.theory.arrays import Array
+from bifmech.theory.compiling import compiled
 from bifmech.theory.lanes import (
     WIDTH,
     Lanes,
     Rows,
     both_shares,
-    compiled,
     least,
     most,
     on_lanes,

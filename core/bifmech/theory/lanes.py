@@ -3,20 +3,17 @@
 A function decorated with `on_lanes` runs once, at compile time, on `Lanes` values that record each operation as an
 LLVM vector instruction. Its Python loops therefore unroll; `repeat` is the only loop left at run time. LLVM's own
 vectoriser gives up on loops that call `exp` or stop on a tolerance, which both kernels do.
-
-numba's cache watches only the file of the compiled function: after editing this one, delete `__pycache__`.
 """
 
 from __future__ import annotations
 
-import logging
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numba
 from llvmlite import ir
-from numba.core import cgutils, event
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 WIDTH = 8
@@ -160,27 +157,3 @@ def on_lanes(kernel: Callable[[Rows], None]) -> Any:
         return context.get_dummy_value()
 
     return intrinsic(lambda typing_context, work: (numba.void(work), generate))
-
-
-def compiled(function: Callable[..., Any]) -> Any:
-    """Compile on first use. numba caches beside the source or, if that is read-only, in the user's cache folder."""
-    options = {"nogil": True, "error_model": "numpy"}
-    try:
-        return numba.njit(function, cache=True, **options)
-    except RuntimeError:  # neither folder can be written to
-        return numba.njit(function, **options)
-
-
-class _CompileNotice(event.Listener):  # type: ignore[misc]
-    said = False
-
-    def on_start(self, started: Any) -> None:
-        if not self.said and started.data["dispatcher"].py_func.__module__.startswith("bifmech"):
-            self.said = True
-            logging.getLogger("bifmech").warning("Compiling the numerical kernels; later runs reuse them.")
-
-    def on_end(self, ended: Any) -> None:
-        pass
-
-
-event.register("numba:compile", _CompileNotice())

@@ -11,7 +11,7 @@ import numpy as np
 
 from bifmech.errors import InputError
 from bifmech.theory.arrays import Array, check_size, rows, sigmoid
-from bifmech.theory.lanes import compiled
+from bifmech.theory.compiling import compiled
 
 Update: TypeAlias = Literal["both", "played"]
 
