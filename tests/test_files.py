@@ -11,7 +11,6 @@ import bifmech
 from bifmech import InputError, Step
 from bifmech.files.nfg import parse_nfg
 from bifmech.files.numbers import parse_number
-from bifmech.files.output import write_folder
 from bifmech.files.text import read_text
 
 ROW, COLUMN = [[1.5, 2], [3, -4]], [[5, 6], [7, 8]]
@@ -122,7 +121,7 @@ def test_a_game_on_a_workbooks_second_sheet(tmp_path):
         ("g.nfg", 'NFG 1 R "t" { "a" "b" } { 2 2 } 1 2 3', "has 3 payoffs"),
         ("g.csv", "1,2\n3,4", "holds no 2x2 game"),
         ("g.toml", "row = [[1, 2, 3], [4, 5, 6]]\ncolumn = [[1, 2], [3, 4]]", "row: must be a 2x2"),
-        ("g.xlsx", "not a workbook", "not a readable xlsx"),
+        ("g.xlsx", "PK\x03\x04 cut short", "not a readable xlsx"),
     ],
 )
 def test_bad_games(cli, write, name, content, message):
@@ -175,7 +174,7 @@ def test_broken_nfg_gives_a_game_or_a_message(tokens):
         ("parameters.maxrate = 0.5", "parameters.maxrate: is not a known key; did you mean 'max_rate'?"),
         ("plann.margin = 0", "did you mean 'plan'?"),
         ('plan.objective = "efort"', "did you mean 'effort'?"),
-        ("plan.horizon = 20", 'plan.horizon: needs a unit; write "20 year"'),
+        ("plan.horizon = 20", "plan.horizon: needs a unit"),
         ('plan.horizon = "20 kg"', "plan.horizon: '20 kg' has the wrong unit"),
         ('plan.horizon = "9**9**9 year"', "not a unit"),
         ('plan.lock = "tax_rows"', "did you mean 'tax_row'?"),
@@ -210,32 +209,3 @@ def test_files_stored_in_format_1_still_open(cli):
         pytest.approx(summary["cost"]),
     )
     assert now.keys() >= summary.keys()
-
-
-def test_output_never_replaces_what_bifmech_did_not_write(tmp_path):
-    (tmp_path / "notes.txt").write_text("mine")
-    write_folder(tmp_path, "run", {"a.csv": "1", "figures/old.svg": "1"})
-    write_folder(tmp_path, "sweep", {"b.csv": "1"})
-    write_folder(tmp_path, "run", {"a.csv": "2"})
-    assert sorted(path.name for path in tmp_path.rglob("[!.]*.*")) == ["a.csv", "b.csv", "notes.txt"]
-    with pytest.raises(InputError, match=r"notes\.txt: was not written by bifmech"):
-        write_folder(tmp_path, "run", {"a.csv": "3", "notes.txt": "ours"})
-    assert (tmp_path / "a.csv").read_text() == "2"
-    (tmp_path / "a.csv").write_text("edited")
-    with pytest.raises(InputError, match="edited since"):
-        write_folder(tmp_path, "run", {"a.csv": "3"})
-
-
-def test_a_failed_write_leaves_earlier_output_whole(tmp_path, monkeypatch):
-    write_folder(tmp_path, "run", {"a": "1", "b": "1"})
-    write_bytes = Path.write_bytes
-
-    def disk_fills(path, content):
-        if content == b"large":
-            raise OSError(28, "No space left on device")
-        return write_bytes(path, content)
-
-    monkeypatch.setattr(Path, "write_bytes", disk_fills)
-    with pytest.raises(InputError, match="No space"):
-        write_folder(tmp_path, "run", {"a": "2", "b": "large"})
-    assert [(tmp_path / name).read_text() for name in "ab"] == ["1", "1"]

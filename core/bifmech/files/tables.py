@@ -1,30 +1,26 @@
-"""The one table reader, for CSV as people and spreadsheets save it, and for xlsx."""
+"""The one table reader, for CSV and xlsx. Every cell is used, or the file is refused with the cell's name."""
 
-import csv
-import io
 import re
 import unicodedata
-import warnings
-import zipfile
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
-from typing import TypeAlias, TypeVar
+from typing import TypeVar
 
-from bifmech.errors import InputError, suggest
-from bifmech.files.numbers import decimal_mark, parse_number, split_number
-from bifmech.files.text import MAX_TABLE_BYTES, read_bytes, read_text
+from bifmech.errors import InputError, located, suggest
+from bifmech.files.cells import MAX_ROWS, Cell, Page, Row, is_comment, kind, text_of
+from bifmech.files.numbers import decimal_mark, parse_number
+from bifmech.files.pages import read_pages
+from bifmech.files.summaries import without_summaries
 
-Cell: TypeAlias = str | float
-Row: TypeAlias = tuple[int, list[Cell]]  # its number in the file, and its cells
 T = TypeVar("T")
 
-MAX_ROWS = 1_000_000
 _HEADER_WITHIN = 50  # rows
-_NOT_DATA = re.compile(r"# |(grand )?(totals?|sum|mean|average):?$", re.IGNORECASE)  # a comment, or a summary row
+_LISTED = 14  # names in a message
 _UNIT = re.compile(r"(.+?)\s*[(\[]([^\])]*[^\d\])][^\])]*)[\])]")
+_REMARK = re.compile(r"#.*|(.*_)?(note|remark|comment)s?(_?\d+)?|(description|source|reference|phase)s?")
 
 
 def key(name: object) -> str:
@@ -32,49 +28,28 @@ def key(name: object) -> str:
     return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", str(name)).strip().lstrip("'").casefold())
 
 
-def _workbook(path: Path) -> Iterator[Iterator[Row]]:
-    import openpyxl
+@dataclass(frozen=True)
+class _Names:
+    """The columns that a table may have. Those whose key is in `cased` are told apart by their exact spelling."""
 
-    content = io.BytesIO(read_bytes(path, MAX_TABLE_BYTES))
-    try:
-        if sum(part.file_size for part in zipfile.ZipFile(content).infolist()) > 2 * MAX_TABLE_BYTES:
-            raise InputError(f"unpacks to more than the limit of {2 * MAX_TABLE_BYTES // 1_000_000} MB", file=str(path))
-        with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which hold no data
-            sheets = openpyxl.load_workbook(content, read_only=True, data_only=True).worksheets
-            grids = [list(islice(sheet.values, MAX_ROWS + 2 * _HEADER_WITHIN)) for sheet in sheets]
-    except InputError:
-        raise
-    except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise
-        raise InputError(
-            f"is not a readable xlsx workbook ({error}); save it again as xlsx or CSV", file=str(path)
-        ) from None
-    for grid in grids:
-        yield (
-            (number, [float(c) if type(c) in (int, float) else "" if c is None else str(c).strip() for c in cells])
-            for number, cells in enumerate(grid, 1)
-        )
+    names: Collection[str]
+    cased: Collection[str]
 
+    def key(self, name: str) -> str:
+        return name if key(name) in self.cased else key(name)
 
-def _delimited(path: Path, text: str, delimiter: str) -> Iterator[Row]:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    try:
-        for cells in reader:
-            yield reader.line_num, [cell.strip() for cell in cells]
-    except csv.Error as error:
-        raise InputError(f"{error}; check its quotation marks", f"row {reader.line_num}", str(path)) from None
+    @cached_property
+    def known(self) -> set[str]:
+        return {self.key(name) for name in self.names}
 
+    def heading(self, cell: Cell) -> tuple[str, str]:
+        """A heading's key and unit."""
+        text = text_of(cell)
+        with_unit = None if self.key(text) in self.known else _UNIT.fullmatch(" ".join(text.split()))
+        return (self.key(with_unit[1]), with_unit[2].strip()) if with_unit else (self.key(text), "")
 
-def readings(path: Path) -> Iterator[Iterator[Row]]:
-    """Each way to read the file, without empty rows: every sheet of a workbook, or every separator of a text."""
-    if path.suffix.lower() in (".xls", ".ods"):
-        raise InputError("this kind of workbook is not read; save it as xlsx or CSV", file=str(path))
-    if path.suffix.lower() in (".xlsx", ".xlsm"):
-        ways = _workbook(path)
-    else:
-        text = read_text(path, MAX_TABLE_BYTES)
-        ways = (_delimited(path, text, delimiter) for delimiter in ",;\t| ")
-    for way in ways:
-        yield (row for row in way if any(cell != "" for cell in row[1]))
+    def count(self, cells: Iterable[Cell]) -> int:
+        return len({self.heading(cell)[0] for cell in cells} & self.known)
 
 
 @dataclass(frozen=True)
@@ -86,10 +61,19 @@ class Sheet:
     columns: dict[str, int]
     units: dict[str, str]
     rows: list[Row]
+    names: _Names
+
+    def key(self, name: str) -> str:
+        return self.names.key(name)
 
     @cached_property
     def decimal(self) -> str:
-        return decimal_mark(cell for _, cells in self.rows for cell in cells if isinstance(cell, str))
+        places = self.columns.values()  # remarks say nothing about how the numbers are written
+        return decimal_mark(cell for _, cells in self.rows for place in places if type(cell := cells[place]) is str)
+
+    def mark(self, cell: Cell) -> str:
+        """The decimal mark to read this cell by."""
+        return self.decimal if type(cell) is str else "."
 
     def error(self, message: str, row: int | None = None, column: str = "") -> InputError:
         place = [f"row {row}"] * (row is not None) + [f"column {column}"] * bool(column)
@@ -97,80 +81,145 @@ class Sheet:
 
     def require(self, *names: str) -> None:
         for name in names:
-            if key(name) not in self.columns:
-                raise self.error(f"is missing; the header has {', '.join(filter(None, self.headings))}", column=name)
-
-    def allow_only(self, names: Collection[str]) -> None:
-        """Other columns may hold remarks, but one of numbers is more likely misspelt than meant to be ignored."""
-        for name in sorted(self.columns.keys() - {key(name) for name in names}):
-            cells, heading = self.texts(name), self.headings[self.columns[name]]
-            if any(cells) and all(split_number(cell)[0] for cell in cells if cell):
-                raise self.error(f"is not known; {suggest(heading, names)}", column=heading)
+            if self.key(name) not in self.columns:
+                raise self.error(f"is missing; the header has {_listed(self.headings)}", column=name)
 
     def read(self, name: str, convert: Callable[[Cell], T]) -> list[T]:
         """One column, converted; an error names the row."""
         self.require(name)
-        place, values = self.columns[key(name)], []
+        place, values = self.columns[self.key(name)], []
         for number, cells in self.rows:
             try:
                 values.append(convert(cells[place]))
             except InputError as error:
+                if self.names.count(cells) >= min(2, len(self.columns)):
+                    raise self.error("is a second header; keep one table, under one header", number) from None
                 raise self.error(error.message, number, name) from None
         return values
 
     def numbers(self, name: str) -> list[float]:
-        scale = 100 if self.units.get(key(name)) == "%" else 1
-        return self.read(
-            name,
-            lambda cell: (
-                cell / scale
-                if isinstance(cell, float)
-                else parse_number(cell, self.decimal) / (1 if "%" in cell else scale)
-            ),
-        )
+        scale = 100 if self.units.get(self.key(name)) == "%" else 1
+
+        def number(cell: Cell) -> float:
+            if isinstance(cell, float):
+                return cell / scale
+            return parse_number(cell, self.mark(cell)) / (1 if "%" in cell else scale)
+
+        return self.read(name, number)
 
     def texts(self, name: str) -> list[str]:
-        return self.read(name, lambda cell: f"{cell:.15g}" if isinstance(cell, float) else cell)
+        return self.read(name, lambda cell: str(text_of(cell)))
 
 
-def _heading(cell: Cell, known: set[str]) -> tuple[str, str]:
-    with_unit = None if key(cell) in known else _UNIT.fullmatch(str(cell))
-    return (key(with_unit[1]), with_unit[2].strip()) if with_unit else (key(cell), "")
+def read_table(path: Path, names: Collection[str], ignore: Collection[str] = (), cased: Collection[str] = ()) -> Sheet:
+    """The table in a file, whose columns must be among `names`, be remarks, or be in `ignore`.
+
+    Headings match in any letter case, except those whose `key` is in `cased`.
+    """
+    expected = _Names(names, cased)
+    with located(file=path):
+        pages = read_pages(path)
+        streams = [iter(page.rows) for page in pages]
+        tops = [list(islice(stream, _HEADER_WITHIN)) for stream in streams]
+        counts = {(p, r): expected.count(cells) for p, top in enumerate(tops) for r, (_, cells) in enumerate(top)}
+        if not any(counts.values()):
+            raise InputError(f"has none of the columns {_listed(names)}; {headings_found(path)}")
+        chosen, at = max(counts, key=counts.__getitem__)  # the header is the row with most of the names
+        page, top = pages[chosen], tops[chosen]
+        sheet = _empty_sheet(path, top[at][1], expected, ignore)
+        rows = _body(sheet, chain(top[at + 1 :], streams[chosen]))
+        page.check(rows, sheet.columns.values())
+        sheet = replace(sheet, rows=without_summaries(rows, sheet.columns.values()))
+        _refuse_data_elsewhere(sheet, top[:at], page, pages)
+        return sheet
 
 
-def find_table(path: Path, names: Collection[str]) -> Sheet | None:
-    """The table under the row that has most of these column names, whatever stands above it."""
-    known = {key(name) for name in names}
-    best: tuple[int, list[Cell], list[Row], Iterator[Row]] | None = None
-    for way in readings(path):
-        top = list(islice(way, _HEADER_WITHIN))
-        for index, (_, cells) in enumerate(top):
-            score = len({_heading(cell, known)[0] for cell in cells} & known)
-            if score > (best[0] if best else 0):
-                best = score, cells, top[index + 1 :], way
-    if best is None:
-        return None
-    _, header, first, rest = best
-    sheet = Sheet(path, [str(cell) for cell in header], {}, {}, [])
-    for place, (name, unit) in enumerate(_heading(cell, known) for cell in header):
+def has_header(path: Path, names: Collection[str]) -> bool:
+    expected = _Names(names, cased=())
+    return any(expected.count(cells) for page in read_pages(path) for _, cells in islice(page.rows, _HEADER_WITHIN))
+
+
+def headings_found(path: Path) -> str:
+    """For a message: the widest of the file's first rows, which is most likely its header."""
+    with located(file=path):
+        tops = [[cells for _, cells in islice(page.rows, _HEADER_WITHIN)] for page in read_pages(path)]
+    # The right separator splits even the last of these rows.
+    top = next((top for top in tops if top and len(top[-1]) > 1), max(tops, key=len, default=[]))
+    if not top:
+        return "it is empty"
+    widest = max(top, key=len)
+    return f"its headings are {_listed(map(text_of, widest))}"
+
+
+def _listed(names: Iterable[str]) -> str:
+    shown = [f"{name:.40}" for name in names if name]
+    return ", ".join(shown[:_LISTED]) + (", ..." if len(shown) > _LISTED else "")
+
+
+def _empty_sheet(path: Path, header: list[Cell], expected: _Names, ignore: Collection[str]) -> Sheet:
+    sheet = Sheet(path, [text_of(cell) for cell in header], {}, {}, [], expected)
+    ignored = {expected.key(name) for name in ignore}
+    for place, heading in enumerate(sheet.headings):
+        name, unit = expected.heading(heading)
+        if not name or name in ignored or expected.key(heading) in ignored:
+            continue
         if name in sheet.columns:
-            raise sheet.error("appears twice; keep one", column=sheet.headings[place])
-        if name:
-            sheet.columns[name], sheet.units[name] = place, unit
-    width = max(sheet.columns.values()) + 1
-    for number, cells in (*first, *islice(rest, MAX_ROWS)):
-        if any(cell != "" for cell in cells[width:]):
-            raise sheet.error(
-                "has more cells than the header; with decimal commas, separate cells by semicolons", number
-            )
-        if cells != header and not _NOT_DATA.match(str(cells[0])):
-            sheet.rows.append((number, cells + [""] * (width - len(cells))))
-    if len(sheet.rows) > MAX_ROWS:
-        raise sheet.error(f"has more rows than the limit of {MAX_ROWS:,}")
+            raise sheet.error("appears twice; keep one", column=heading)
+        if name in expected.known:
+            sheet.columns[name] = place
+            sheet.units[name] = unit
+        elif not _REMARK.fullmatch(name):
+            option = f'--ignore "{heading}"' if re.search(r"\W", heading) else f"--ignore {heading}"
+            advice = suggest(name, expected.names)
+            raise sheet.error(f"is not known; {advice} (or skip the column with {option})", column=heading)
     return sheet
 
 
-def read_table(path: Path, names: Collection[str]) -> Sheet:
-    if sheet := find_table(path, names):
-        return sheet
-    raise InputError(f"has no header row; expected columns among {', '.join(islice(names, 14))}", file=str(path))
+def _body(sheet: Sheet, below: Iterable[Row]) -> list[Row]:
+    """The rows that are no comments, each as wide as the header."""
+    width = len(sheet.headings)
+    headless = [place for place, heading in enumerate(sheet.headings) if not heading]
+    rows = []
+    for row in below:
+        number, cells = row
+        if isinstance(cells[0], str) and cells[0].startswith("#") and is_comment(cells):
+            continue
+        if len(cells) != width or headless:
+            cells += [""] * (width - len(cells))
+            for place in chain(headless, range(width, len(cells))):
+                if cells[place] != "":
+                    raise sheet.error(
+                        f"has more cells than the header: '{text_of(cells[place]):.40}', in column {place + 1}, has "
+                        "no heading. Head a column of remarks 'note'; with decimal commas, separate by semicolons",
+                        number,
+                    )
+        rows.append(row)
+        if len(rows) > MAX_ROWS:
+            raise sheet.error(f"has more rows than the limit of {MAX_ROWS:,}")
+    return rows
+
+
+def _refuse_data_elsewhere(sheet: Sheet, above: Sequence[Row], page: Page, pages: Sequence[Page]) -> None:
+    """Titles and sheets of notes are passed over, unless one of their rows could be the table's."""
+    first_row = [kind(cells[place]) for _, cells in sheet.rows[:1] for place in sheet.columns.values()]
+    values = [found for found in first_row if found != "text"] or ["number"]
+    enough = min(2, len(values))  # one number beside a word, as in "Version, 3", is a note
+
+    def could_be_data(cells: list[Cell]) -> bool:
+        return sum(kind(cell) in values for cell in cells) >= enough
+
+    for number, cells in above:
+        if could_be_data(cells):
+            raise sheet.error("holds data above the header; move it below, or delete it", number)
+    refuse_other_sheets(page, pages, could_be_data)
+
+
+def refuse_other_sheets(page: Page, pages: Sequence[Page], could_be_data: Callable[[list[Cell]], bool]) -> None:
+    for other in pages:
+        if other.title != page.title:
+            for number, cells in other.rows:
+                if could_be_data(cells):
+                    raise InputError(
+                        f"sheets '{page.title}' and '{other.title}' (row {number}) both hold data; "
+                        "put it all on one sheet, or hide the sheet that is not meant"
+                    )

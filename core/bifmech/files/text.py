@@ -25,7 +25,11 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 
 def read_text(path: Path, limit: int = MAX_DOCUMENT_BYTES) -> str:
-    readings = from_bytes(read_bytes(path, limit), cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False)
+    return decode(read_bytes(path, limit), path)
+
+
+def decode(content: bytes, path: Path) -> str:
+    readings = from_bytes(content, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False)
     text = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
     if text is None or "\0" in str(text):
         raise InputError("is not a text file; save it as UTF-8 text", file=str(path))

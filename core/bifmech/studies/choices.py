@@ -1,5 +1,6 @@
 """Observed choices in 2x2 games, and their likelihood."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -7,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from bifmech.errors import InputError
-from bifmech.files.games import WIDE
+from bifmech.files.games import WIDE, wide_payoffs
 from bifmech.files.tables import Sheet, key, read_table
 from bifmech.theory.arrays import Array, check_size
 from bifmech.theory.equilibria import qre_logits
@@ -15,7 +16,9 @@ from bifmech.theory.game import MAX_PAYOFF, Game
 from bifmech.theory.payoffs import Diagonal
 
 MAX_CELLS = 20_000
-_COUNTS, _SHARES = ("n_up", "n_left"), ("share_up", "share_left")
+_COUNTS = ("n_up", "n_left")
+_SHARES = ("share_up", "share_left")
+_SHARE_ROUNDING = 0.00501  # shares are often given to two decimals
 
 
 @dataclass(frozen=True)
@@ -35,10 +38,16 @@ class Choices:
         return cls(game.diagonal.packed(), np.array([[n_up], [n_left]], dtype=float), np.array([float(n)]))
 
     @classmethod
-    def read(cls, path: str | Path, group: str | None = None) -> Self:
-        """A CSV or xlsx table. A column named `group` groups the rows unless another is named."""
-        sheet = read_table(Path(path), [*WIDE, "n_per_role", *_COUNTS, *_SHARES, "game", group or "group"])
-        payoffs, total = np.array([sheet.numbers(name) for name in WIDE]), np.array(sheet.numbers("n_per_role"))
+    def read(cls, path: str | Path, group: str | None = None, ignore: Collection[str] = ()) -> Self:
+        """A CSV or xlsx table. A column named `group` groups the rows unless another is named.
+
+        `ignore` names columns to skip.
+        """
+        sheet = read_table(
+            Path(path), [*WIDE, "n_per_role", *_COUNTS, *_SHARES, "game", "group", group or "group"], ignore
+        )
+        payoffs = np.array(wide_payoffs(sheet))
+        total = np.array(sheet.numbers("n_per_role"))
         if not sheet.rows:
             raise sheet.error("has a header but no rows; add one row for each game")
         _require(sheet, "n_per_role", (total >= 1) & (total % 1 == 0), "must be a whole number, at least 1")
@@ -91,19 +100,23 @@ def _first_actions(sheet: Sheet, count: str, share: str, total: Array) -> Array:
         return np.asarray(shares * total)
     counts = np.array(sheet.numbers(count))
     _require(sheet, count, (counts >= 0) & (counts <= total), "must lie between 0 and n_per_role")
-    percentages = np.array(["%" in text for text in sheet.texts(count)])
+    percentages = np.array(["%" in text for text in sheet.texts(count)]) | (sheet.units[count] == "%")
     _require(
         sheet,
         count,
         ((counts == 0) | (counts >= 1)) & ~percentages,
         f"is a share, not a count; name the column {share}",
     )
+    if share in sheet.columns:
+        agrees = np.abs(np.array(sheet.numbers(share)) - counts / total) <= _SHARE_ROUNDING
+        _require(sheet, share, agrees, f"differs from {count} / n_per_role; correct it, or use --ignore {share}")
     return counts
 
 
 def _numbered(sheet: Sheet, column: str | None) -> Array:
-    return (
-        np.unique([key(text) for text in sheet.texts(column)], return_inverse=True)[1]
-        if column
-        else np.zeros(len(sheet.rows))
-    )
+    if not column:
+        return np.zeros(len(sheet.rows))
+    names = np.array([key(text) for text in sheet.texts(column)])
+    if any(names):  # a blank may mean "as above", or a game or group of its own
+        _require(sheet, column, names != "", "is empty; fill it in on every row")
+    return np.unique(names, return_inverse=True)[1]

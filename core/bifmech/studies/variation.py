@@ -3,7 +3,7 @@
 import re
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from math import prod
 from pathlib import Path
@@ -155,7 +155,7 @@ def sample(scenario: Scenario, vary: Mapping[str, Any], size: int, stream: int) 
     return Variants.of(columns)
 
 
-def from_table(scenario: Scenario, path: Path) -> Variants:
+def from_table(scenario: Scenario, path: Path, ignore: Collection[str] = ()) -> Variants:
     """One row a variant and one column a parameter, with its unit in the heading or in each cell."""
     spellings = dict(scenario.addresses)
     endings = Counter(name.rpartition(".")[2] for name in spellings)
@@ -163,15 +163,19 @@ def from_table(scenario: Scenario, path: Path) -> Variants:
         spellings.setdefault(re.sub(r"\.(\d)", r"[\1]", name), address)
         if endings[ending := name.rpartition(".")[2]] == 1 and not ending.isdigit():
             spellings.setdefault(ending, address)
-    sheet = read_table(path, spellings)
-    sheet.allow_only([*spellings, *_LABELS])
+    keys = Counter(key(name) for name in spellings)
+    labels = [name for name in _LABELS if name not in keys]
+    sheet = read_table(path, [*spellings, *labels], ignore, cased={name for name in keys if keys[name] > 1})
     if not sheet.rows:
         raise sheet.error("has a header but no rows")
+    present = [name for name in spellings if sheet.key(name) in sheet.columns]
+    if not present:
+        raise sheet.error(f"has no column of a parameter; add one, such as {next(iter(spellings), 'plan.horizon')}")
     columns: dict[Address, Any] = {}
-    for name, address in sorted(spellings.items(), key=lambda item: sheet.columns.get(key(item[0]), -1)):
-        if key(name) in sheet.columns:
-            if address in columns:
-                raise sheet.error("names a parameter that another column also sets; keep one", column=name)
-            columns[address] = read_column(sheet, name, address.unit)
-    label = next((name for name in _LABELS if name in sheet.columns and name not in spellings), None)
-    return Variants.of(columns, sheet.texts(label) if label else None)
+    for name in sorted(present, key=lambda name: sheet.columns[sheet.key(name)]):
+        address = spellings[name]
+        if address in columns:
+            raise sheet.error("names a parameter that another column also sets; keep one", column=name)
+        columns[address] = read_column(sheet, name, address.unit)
+    label_parts = [sheet.texts(name) for name in labels if name in sheet.columns]
+    return Variants.of(columns, [" ".join(parts).strip() for parts in zip(*label_parts, strict=True)] or None)
