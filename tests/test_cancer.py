@@ -135,8 +135,8 @@ def test_other_aims():
 @pytest.mark.parametrize(
     ("drug", "message"),
     [
-        ({"max_dose": "10 hour"}, r'drugs\.d\.max_dose: .*wrong unit.*"10 mg"'),
-        ({"half_life": 12}, r'drugs\.d\.half_life: needs a unit; write "12 day"'),
+        ({"max_dose": "10 hour"}, r"drugs\.d\.max_dose: .*wrong unit: it needs a unit of mass"),
+        ({"half_life": 12}, r"drugs\.d\.half_life: needs a unit of time"),
         ({"max_dose": "1 mg/kg"}, r'drugs\.d\.max_dose: .*add body_mass = "70 kg"'),
         ({"ec50": "1 uM"}, r"drugs\.d\.ec50: .*molar_mass"),
         ({"acts_on": "Th"}, "did you mean 'T_h'"),
