@@ -200,3 +200,12 @@ def test_shares_beside_counts_must_agree(write):
     with pytest.raises(InputError, match="row 2, column share_up: differs from n_up"):
         Choices.read(path)
     assert Choices.read(path, ignore=["share_up"]).first.tolist() == [[1], [1]]
+
+
+def test_a_unit_in_full_width_brackets(write):
+    assert steps(write("t.csv", "start,end\uff08month\uff09,tax_column\n0,18,0.5")) == [(0, 1.5, 0.5)]
+
+
+def test_a_foreign_table_that_shares_one_heading():
+    with pytest.raises(InputError, match=r"is not known; .*The header has .*Period, Subject, Group, Choice"):
+        Choices.read(INPUTS / "tab-text.xls")

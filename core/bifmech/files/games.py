@@ -113,7 +113,9 @@ def _from_long(sheet: Sheet) -> dict[str, Any]:
     actions = [{key(name): name for name in side} for side in names]
     cells = [(key(row), key(column)) for row, column in zip(*names, strict=True)]
     if [len(side) for side in actions] != [2, 2]:
-        raise sheet.error(f"is a {len(actions[0])}x{len(actions[1])} game, not 2x2; keep two actions for each side")
+        size = "x".join(str(len(side)) for side in actions)
+        found = " against ".join(f"{list(side.values())!s:.80}" for side in actions)
+        raise sheet.error(f"is a {size} game, not 2x2, of {found}; keep two actions for each side")
     if len(cells) != 4 or len(set(cells)) != 4:
         raise sheet.error(f"has {len(cells)} rows of payoffs; a 2x2 game has 4, one for each pair of actions")
     payoffs = [dict(zip(cells, column, strict=True)) for column in numbers]

@@ -20,6 +20,7 @@ T = TypeVar("T")
 _HEADER_WITHIN = 50  # rows
 _LISTED = 14  # names in a message
 _UNIT = re.compile(r"(.+?)\s*[(\[]([^\])]*[^\d\])][^\])]*)[\])]")
+_WIDE_BRACKETS = str.maketrans("\uff08\uff09", "()")
 _REMARK = re.compile(r"#.*|(.*_)?(note|remark|comment)s?(_?\d+)?|(description|source|reference|phase)s?")
 
 
@@ -45,7 +46,9 @@ class _Names:
     def heading(self, cell: Cell) -> tuple[str, str]:
         """A heading's key and unit."""
         text = text_of(cell)
-        with_unit = None if self.key(text) in self.known else _UNIT.fullmatch(" ".join(text.split()))
+        with_unit = (
+            None if self.key(text) in self.known else _UNIT.fullmatch(" ".join(text.translate(_WIDE_BRACKETS).split()))
+        )
         return (self.key(with_unit[1]), with_unit[2].strip()) if with_unit else (self.key(text), "")
 
     def count(self, cells: Iterable[Cell]) -> int:
@@ -170,8 +173,8 @@ def _empty_sheet(path: Path, header: list[Cell], expected: _Names, ignore: Colle
             sheet.units[name] = unit
         elif not _REMARK.fullmatch(name):
             option = f'--ignore "{heading}"' if re.search(r"\W", heading) else f"--ignore {heading}"
-            advice = suggest(name, expected.names)
-            raise sheet.error(f"is not known; {advice} (or skip the column with {option})", column=heading)
+            advice = f"{suggest(name, expected.names)} (or skip the column with {option})"
+            raise sheet.error(f"is not known; {advice}. The header has {_listed(sheet.headings)}", column=heading)
     return sheet
 
 
