@@ -1,4 +1,9 @@
+import json
+import os
+import subprocess
+import sys
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 import pytest
@@ -6,7 +11,11 @@ from scipy.special import expit
 
 import bifmech
 from bifmech import Step
+from bifmech.cli import main
+from bifmech.domain.checks import checked_conditions
+from bifmech.domain.declaration import VERDICTS
 from bifmech.domain.registry import registry_with
+from bifmech.planning.decision import Verdict
 from bifmech.testing import check_domain
 from reference import scipy_run
 
@@ -138,3 +147,173 @@ def bifmech_report_sections(study):
     cli("run", "habits/example.toml", "--plugin", plugin(add=added), "-o", "out")
     page = Path("out/report.html").read_text()
     assert all(text in page for text in ("One big year", "outside its bounds", "My part", "ZeroDivisionError"))
+
+
+ROW = "row=[[self.benefit + reward, reward], [0, self.habit]]"
+HEAT = "temperature=(self.noise, self.noise)"
+UNIT = 'time_unit = "year"'
+WORDS = "    def words(self):"
+PEOPLE = 'populations=("Leaders", "Followers")'
+
+
+def attribute(line):
+    return UNIT, f"{UNIT}\n    {line}"
+
+
+def method(signature, result):
+    return WORDS, f"    def {signature}:\n        return {result}\n\n{WORDS}"
+
+
+def place(text):
+    """Where the edited plugin has this text, as a fault names it."""
+    source = Path("edited.py").read_text()
+    line = source[: source.index(text)].count("\n") + 1
+    return f"edited.py, line {line}: "
+
+
+@pytest.mark.parametrize(
+    ("swaps", "where", "message"),
+    [
+        ((ROW, "row=[[6 + reward, reward, 0], [0, 4, 0], [0, 0, 9]]"), "def conditions", "not 2x2"),
+        ((ROW, "row=[[6 + reward, reward], [0, 4, 1]]"), "def conditions", "not 2x2"),
+        ((ROW, "row=[6 + reward, reward, 0, 4]"), "def conditions", "not 2x2"),
+        ((ROW, "row=__import__('numpy').ones((2, 2, 2))"), "def conditions", "one payoff in each cell"),
+        ((HEAT, "temperature=(1, 1, 1)"), "def conditions", "one temperature, or two"),
+        (("return bifmech.Conditions(", "bifmech.Conditions("), "def conditions", "got None"),
+        (("return 2 * (", "2 * ("), "def welfare", "got None"),
+        (("return [bifmech.Lever(", "[bifmech.Lever("), "def levers", "got None"),
+        (("return bifmech.Words(", "bifmech.Words("), "def words", "got None"),
+        (('Lever("reward"', 'Lever("time"'), "def levers", "reserved"),
+        (('level["reward"]', 'level["rewards"]'), 'level["rewards"]', "KeyError"),
+        (('level["reward"]', '__import__("numpy").zeros(3).reshape(2)'), "reshape", "ValueError"),
+        (('level["reward"]', 'bifmech.convert("two")'), "convert", "InputError"),
+        ((PEOPLE, 'populations="LF"'), "bifmech.Words", "populations must be two names"),
+        ((PEOPLE, 'verdicts={"swich": "Go."}'), "bifmech.Words", "did you mean 'switch'"),
+        (('"1 / year"', '"1 kg"'), "class ", "bad default for 'pace'"),
+        ((UNIT, "time_unit = None"), "class ", "time_unit"),
+        ((UNIT, 'time_unit = "yaer"'), "class ", "no unit of time"),
+        (attribute('plan_defaults = {"horizn": "5 year"}'), "class ", "did you mean 'horizon'"),
+        (attribute('plan_defaults = {"margin": 7}'), "class ", "bad plan_defaults"),
+        (attribute('plan_defaults = {"lock": "rewad"}'), "class ", "not a lever"),
+        (attribute('plan_defaults = ["horizon"]'), "class ", "needs a dict"),
+        (attribute('temperature_parameters = ("noise", "nois")'), "class ", "did you mean 'noise'"),
+        (attribute('temperature_parameters = "noise"'), "class ", "two names"),
+        (method("describe(self, x, y)", "None"), "def describe", "got None"),
+        (method("money_moved(self, level, x, y)", "'much'"), "def money_moved", "a number or an array"),
+        (method("payoffs_by_party(self, level, x, y)", "{'All': x}"), "def payoffs_by", "do not add up"),
+        (method("other_readings(self)", "{'if so': {'habbit': 1}}"), "def other_readings", "did you mean 'habit'"),
+    ],
+)
+def test_a_broken_contract_is_named_at_load_with_the_plugins_line(cli, plugin, swaps, where, message):
+    error = cli("plan", "habits/example.toml", "--plugin", plugin(*swaps), status=2)
+    assert place(where) in error
+    assert message in error
+    assert "example.toml" not in error
+    with pytest.raises(AssertionError, match=f"{place(where)}.*{message}"):
+        check_domain(registry_with(["edited.py"]).domain("habits"))
+
+
+def test_a_users_bad_value_is_not_blamed_on_the_plugin(cli, plugin):
+    Path("mine.toml").write_text('domain = "habits"\n[plan]\nmargin = 7')
+    defaults = plugin(*attribute('plan_defaults = {"margin": 0.2}'))
+    assert "mine.toml: plan.margin" in cli("plan", "mine.toml", "--plugin", defaults, status=2)
+
+
+@pytest.mark.parametrize(
+    "swaps",
+    [
+        (HEAT, "temperature=self.noise", "speed=(self.pace / self.noise, self.pace / self.noise)", "speed=self.pace"),
+        (HEAT, "temperature=self.noise + 0 * reward"),
+        (HEAT, "temperature=__import__('numpy').array([self.noise, self.noise])"),
+        ('("the new way", "the old way")', '[("the new way", "the old way")] * 2'),
+        ("hookimpl\ndef bifmech_domains", 'hookimpl(specname="bifmech_domains")\ndef mine'),
+    ],
+)
+def test_other_ways_to_write_a_domain_give_the_same_plan(plugin, swaps):
+    want = bifmech.load(SCENARIO, [plugin()]).plan()
+    study = bifmech.load(SCENARIO, [plugin(*swaps)])
+    check_domain(study.domain)
+    assert (study.plan().schedule, study.plan().reason) == (want.schedule, want.reason)
+    assert "the new way" in want.reason
+
+
+def test_one_temperature_at_two_levels_is_not_taken_for_a_pair(plugin):
+    domain = bifmech.load(SCENARIO, [plugin(HEAT, "temperature=self.noise + reward")]).domain
+    conditions = checked_conditions(domain, {"reward": np.array([0.0, 2.0])})[0]
+    assert np.array_equal(conditions.temperature, [[1, 3], [1, 3]])
+
+
+def test_words_know_every_verdict():
+    assert set(VERDICTS) == set(get_args(Verdict))
+
+
+def test_check_domain_tries_an_instance_at_its_own_values(cli, plugin):
+    required = plugin("parameter(3,", "parameter(...,", HEAT, "temperature=4 - reward", "= True", "= False")
+    kind = registry_with([required]).domain("habits")
+    check_domain(kind(max_reward=3))
+    with pytest.raises(AssertionError, match="not above zero"):
+        check_domain(kind(max_reward=5))
+    with pytest.raises(AssertionError, match=r"HabitsDomain\(max_reward=...\)"):
+        check_domain(kind)
+    assert "FAULT" not in cli("plugins", "--plugin", required)
+
+
+@pytest.mark.parametrize(
+    ("swaps", "where"),
+    [
+        (("import bifmech\n", "import bifmech\n1 / 0\n"), "1 / 0"),
+        (("def levers(self):", "def levers(self)"), "def levers"),
+        (("def bifmech_domains()", "def bifmech_domains(typo)"), "@bifmech.hookimpl"),
+        (("return [HabitsDomain]", "return HabitsDomain"), "@bifmech.hookimpl"),
+        (('name = "habits"', 'name = "taxation"'), "class "),
+    ],
+)
+def test_a_skipped_plugin_has_its_line_and_a_traceback_on_request(cli, plugin, swaps, where):
+    listing = cli("plugins", "--plugin", plugin(*swaps))
+    assert place(where) in listing
+    assert "Traceback" not in listing
+    assert "Traceback" in cli("plugins", "--plugin", "edited.py", "--debug")
+
+
+def test_debug_works_before_and_after_the_command_and_for_late_failures(cli, plugin):
+    late = plugin(*method("describe(self, x, y)", "'here' if x == 0.2 else {}['late']"))
+    command = ["plan", "habits/example.toml", "--plugin", late]
+    for arguments in (["--debug", *command], [*command, "--debug"], ["--debug", *command, "--debug"]):
+        assert cli(*arguments, status=2).count("Traceback") == 1
+    error = cli(*command, status=2)
+    assert place("['late']") in error
+    assert "Traceback" not in error
+    assert all("--debug" in cli(name, "--help") for name in main.commands)
+
+
+def test_failed_hooks_and_figures_have_their_lines_and_tracebacks(cli, plugin):
+    added = """
+@bifmech.hookimpl
+def bifmech_strategies(study):
+    yield study.no_such_thing
+
+@bifmech.hookimpl
+def bifmech_report_sections(study):
+    yield bifmech.Section("mine", "Mine", [], [bifmech.Figure("bad", "", lambda canvas: canvas.subplots(-1))])
+"""
+    output = cli("run", "habits/example.toml", "--plugin", plugin(add=added), "-o", "out", "--debug")
+    assert output.count("Traceback") >= 2
+    page = Path("out/report.html").read_text()
+    assert place("no_such_thing") in page
+    assert place("subplots") in page
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "ascii"])
+def test_a_legacy_console_gets_its_report(write, tmp_path, encoding):
+    path = write("city.toml", 'title = "Łódź"\ndomain = "taxation"\n[parameters]\nsectors = ["Łódź", "Kraków"]')
+    command = [sys.executable, "-m", "bifmech", "run", path, "-o", tmp_path / "out"]
+    done = subprocess.run(command, env=os.environ | {"PYTHONIOENCODING": encoding}, capture_output=True)
+    assert done.returncode == 0, done.stderr
+    assert json.loads((tmp_path / "out/summary.json").read_text("utf-8"))["title"] == "Łódź"
+
+
+def test_a_closed_pipe_gives_no_traceback():
+    command = [sys.executable, "-m", "bifmech", "init", "taxation"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert process.stderr.read() == b""

@@ -1,8 +1,15 @@
 """The errors that users are meant to read."""
 
+import inspect
+import logging
+import sys
+import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from pathlib import Path
+from types import FrameType
+from typing import Any
 
 
 class InputError(ValueError):
@@ -17,7 +24,7 @@ class InputError(ValueError):
 
 
 class PluginError(InputError):
-    """A plugin failed, or broke its contract."""
+    """A plugin failed, or broke its contract. Its `file` is the plugin's own, with the line."""
 
 
 @contextmanager
@@ -25,19 +32,59 @@ def located(field: str = "", file: object = "") -> Iterator[None]:
     """Name the field and the file in any InputError that does not name them yet."""
     try:
         yield
+    except PluginError:
+        raise  # never the fault of the user's file
     except InputError as error:
-        raise type(error)(error.message, error.field or field, error.file or str(file)) from error.__cause__
+        error.field, error.file = error.field or field, error.file or str(file)
+        error.args = (error.message, error.field, error.file)  # what a worker sends back
+        raise
+
+
+def place_of(code: Any) -> str:
+    """The file and line where a function or class is defined."""
+    try:
+        return f"{inspect.getsourcefile(inspect.unwrap(code))}, line {inspect.getsourcelines(code)[1]}"
+    except (OSError, TypeError):  # typed at a prompt, so it has no file
+        return ""
+
+
+def _in_plugin(frame: FrameType) -> bool:
+    """Whether a frame runs a plugin's code, rather than bifmech's, Python's or a library's."""
+    from importlib.metadata import entry_points  # too slow to import for --help
+
+    package = frame.f_globals.get("__name__", "").partition(".")[0]
+    if package in ("", "bifmech", *sys.stdlib_module_names):
+        return False
+    installed = {"site-packages", "dist-packages"} & set(Path(frame.f_globals.get("__file__", "")).parts)
+    return not installed or any(point.module.partition(".")[0] == package for point in entry_points(group="bifmech"))
+
+
+def place_in_plugin(error: BaseException) -> str:
+    """The deepest line of a plugin's code that an error passed through, if any."""
+    if isinstance(error, SyntaxError) and error.filename and Path(error.filename).is_file():
+        return f"{error.filename}, line {error.lineno}"
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        if _in_plugin(frame):
+            return f"{frame.f_code.co_filename}, line {line}"
+    return ""
+
+
+def plugin_failure(plugin: str, error: BaseException, place: str = "") -> PluginError:
+    """An error as a plugin's fault. `place` serves where none of the plugin's code was running."""
+    message = f"plugin '{plugin}' failed with {type(error).__name__}: {error}"
+    return PluginError(message, file=place_in_plugin(error) or place)
 
 
 @contextmanager
-def blamed(plugin: str) -> Iterator[None]:
-    """Report whatever a plugin's code raises as that plugin's fault."""
+def blamed(plugin: str, code: object = None) -> Iterator[None]:
+    """Around a part that can be left out: report any error as the plugin's, and log its traceback for --debug."""
     try:
         yield
-    except InputError:
-        raise
     except (Exception, SystemExit) as error:
-        raise PluginError(f"plugin '{plugin}' failed with {type(error).__name__}: {error}") from error
+        logging.getLogger("bifmech").debug("In '%s':", plugin, exc_info=True)
+        if isinstance(error, PluginError):
+            raise
+        raise plugin_failure(plugin, error, place_of(code)) from error
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

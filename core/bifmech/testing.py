@@ -1,10 +1,13 @@
 """For the tests of a plugin."""
 
-from bifmech.domain.checks import domain_faults
 from bifmech.domain.declaration import Domain
+from bifmech.domain.trial import domain_faults, required_parameters
 
 
 def check_domain(domain: type[Domain] | Domain) -> None:
-    """Try a domain at its defaults; raises AssertionError naming each mistake found."""
-    if faults := domain_faults(domain if isinstance(domain, type) else type(domain)):
+    """Try a class at its defaults, or an instance at its values; raises AssertionError naming the mistakes found."""
+    if isinstance(domain, type) and (required := required_parameters(domain)):
+        values = ", ".join(f"{name}=..." for name in required)
+        raise AssertionError(f"give values for the required parameters: check_domain({domain.__name__}({values}))")
+    if faults := domain_faults(domain):
         raise AssertionError("\n".join(faults))

@@ -17,23 +17,29 @@ from bifmech.errors import InputError
 def init(domain: str, plugins: list[Path]) -> None:
     """Print a commented scenario for DOMAIN that runs as it is."""
     from bifmech.api.editing import template
+    from bifmech.domain.contract import check_attributes
     from bifmech.domain.registry import registry_with
 
-    click.echo(template(registry_with(plugins).domain(domain)), nl=False)
+    kind = registry_with(plugins).domain(domain)
+    check_attributes(kind)
+    click.echo(template(kind), nl=False)
 
 
 @click.command("plugins")
 @plugin_option
 def list_plugins(plugins: list[Path]) -> None:
     """List domains, their levers, versions and faults."""
-    from bifmech.domain.checks import domain_faults
     from bifmech.domain.registry import registry_with
+    from bifmech.domain.trial import domain_faults, required_parameters
 
     for plugin in registry_with(plugins).plugins:
         click.echo(f"{plugin.name} ({plugin.version})")
         if plugin.fault:
             click.echo(f"  FAULT: {plugin.fault}")
         for kind in plugin.domains:
+            if required := required_parameters(kind):
+                click.echo(f"  domain {kind.name}; not tried, as it needs values for: {', '.join(required)}")
+                continue
             faults = domain_faults(kind)
             levers = (
                 ""

@@ -7,10 +7,13 @@ from typing import ClassVar, TypeAlias
 
 from bifmech.domain.lever import Lever
 from bifmech.domain.parameters import Parameters
+from bifmech.errors import suggest
 from bifmech.theory.arrays import Numbers
 from bifmech.theory.payoffs import Diagonal, expected
 
 Levels: TypeAlias = Mapping[str, Numbers]  # by lever name
+
+VERDICTS = ("switch", "fragile", "hold", "no-gain", "impossible", "not-found", "reach")
 
 
 def percent(share: float) -> str:
@@ -23,8 +26,9 @@ def percent(share: float) -> str:
 
 @dataclass(frozen=True)
 class Conditions:
-    """The game at some lever levels. Tables are [row action][column action]; pairs are (row, column).
+    """The game at some lever levels. Both tables are [row action][column action].
 
+    Temperature and speed are each a pair (row, column), or one value for both.
     Speeds are `rate` for selection and `rate / temperature` for learning. Any entry may be an array.
     """
 
@@ -41,9 +45,15 @@ class Conditions:
         return expected(self.row, x, y), expected(self.column, x, y)
 
 
+def _is_two(value: object, kind: type) -> bool:
+    if isinstance(value, str) or not isinstance(value, Sequence):
+        return False
+    return len(value) == 2 and all(isinstance(item, kind) for item in value)
+
+
 @dataclass(frozen=True)
 class Words:
-    """What verdicts and reports call things."""
+    """What verdicts and reports call things. `actions` is two names for each population, or two for both."""
 
     populations: Sequence[str] = ("Row", "Column")
     actions: Sequence[Sequence[str]] = (("Action 1", "Action 2"), ("Action 1", "Action 2"))
@@ -55,6 +65,25 @@ class Words:
     caveats: Sequence[str] = ()  # shown beside the verdict
     currency: str = ""  # a domain that names one is appraised in it, and writes `money_moved`
 
+    def __post_init__(self) -> None:
+        if _is_two(self.actions, str):
+            object.__setattr__(self, "actions", (self.actions, self.actions))
+        if isinstance(self.caveats, str):
+            object.__setattr__(self, "caveats", (self.caveats,))
+        if not _is_two(self.populations, str):
+            raise ValueError(f"populations must be two names, the row's and the column's; got {self.populations!r}")
+        if not (_is_two(self.actions, Sequence) and all(_is_two(names, str) for names in self.actions)):
+            raise ValueError(f"actions must be two names, or two for each population; got {self.actions!r}")
+        if not isinstance(self.verdicts, Mapping):
+            raise TypeError(f"verdicts must be a dict of sentences by verdict; got {self.verdicts!r}")
+        for verdict in self.verdicts:
+            if verdict not in VERDICTS:
+                raise ValueError(f"'{verdict}' in verdicts is not a verdict; {suggest(str(verdict), VERDICTS)}")
+        labels = (self.welfare, self.welfare_unit, self.cap, self.remark, self.currency)
+        for text in (*labels, *self.verdicts.values(), *self.caveats):
+            if not isinstance(text, str):
+                raise TypeError(f"Words holds only text; got {text!r}")
+
     def share(self, side: int) -> str:
         return f"{self.populations[side]} on {self.actions[side][0]}"
 
@@ -62,6 +91,7 @@ class Words:
 class Domain(Parameters):
     """Subclass this, declare parameters as fields, and write `levers` and `conditions`.
 
+    `x` is the share of the row population on its first action, and `y` that of the column population on its first.
     Write the methods in NumPy. Levels arrive as arrays, and in a cohort so do parameters; all of them broadcast.
     """
 

@@ -14,7 +14,7 @@ import pluggy
 
 from bifmech.domain import hooks
 from bifmech.domain.declaration import Domain
-from bifmech.errors import InputError, PluginError, blamed, suggest
+from bifmech.errors import InputError, PluginError, blamed, place_of, suggest
 from bifmech.files.tables import key
 
 _HOOKS = [name for name in vars(hooks) if name.startswith("bifmech_")]
@@ -60,36 +60,58 @@ class Registry:
         try:
             with blamed(plugin.name):
                 module = load()
-                self._check_hooks(plugin.name, module)
-                self._manager.register(module, label)
+                functions = self._hook_functions(plugin.name, module)
+                self._register(plugin.name, module, label)
+            with blamed(plugin.name, functions.get("bifmech_domains")):
                 plugin.domains = self._call_one("bifmech_domains", module)
-                self._check_domains(plugin)
-        except InputError as error:
+                self._check_domains(plugin, functions.get("bifmech_domains"))
+        except PluginError as error:
             plugin.fault, plugin.domains = str(error), []
             if self._manager.has_plugin(label):
                 self._manager.unregister(name=label)
             logging.getLogger("bifmech").warning("Skipped: %s", plugin.fault)
         self.domains |= {domain.name: domain for domain in plugin.domains}
 
-    def _check_hooks(self, name: str, module: Any) -> None:
-        marked = {item for item in dir(module) if self._manager.parse_hookimpl_opts(module, item) is not None}
-        named = {item for item in dir(module) if item.startswith("bifmech_") and callable(getattr(module, item))}
-        for hook in sorted((marked | named) - set(_HOOKS)):
-            raise PluginError(f"plugin '{name}' has an unknown hook '{hook}'; {suggest(hook, _HOOKS)}")
-        for hook in sorted(named - marked):
-            raise PluginError(f"plugin '{name}' must mark '{hook}' with @bifmech.hookimpl")
-        if not marked:
-            raise PluginError(f"plugin '{name}' has no hook; add one of {', '.join(_HOOKS)}")
+    def _hook_functions(self, name: str, module: Any) -> dict[str, Any]:
+        """A plugin's functions by the hook that they implement."""
+        functions = {}
+        for item in dir(module):
+            function = getattr(module, item)
+            options = self._manager.parse_hookimpl_opts(module, item)
+            if options is None and not (item.startswith("bifmech_") and callable(function)):
+                continue
+            hook = (options and options.get("specname")) or item
+            if hook not in _HOOKS:
+                fault = f"has an unknown hook '{hook}'; {suggest(hook, _HOOKS)}"
+                raise PluginError(f"plugin '{name}' {fault}", file=place_of(function))
+            if options is None:
+                raise PluginError(f"plugin '{name}' must mark '{hook}' with @bifmech.hookimpl", file=place_of(function))
+            functions[hook] = function
+        if not functions:
+            fault = f"has no hook; add one of {', '.join(_HOOKS)}"
+            raise PluginError(f"plugin '{name}' {fault}", file=getattr(module, "__file__", ""))
+        return functions
 
-    def _check_domains(self, plugin: Plugin) -> None:
+    def _register(self, name: str, module: Any, label: str) -> None:
+        try:
+            self._manager.register(module, label)
+        except pluggy.PluginValidationError as error:
+            # pluggy names the hook only in its message.
+            functions = self._hook_functions(name, module)
+            function = next((functions[hook] for hook in functions if hook in str(error)), None)
+            raise PluginError(f"plugin '{name}' has a faulty hook: {error}", file=place_of(function)) from error
+
+    def _check_domains(self, plugin: Plugin, hook: Any) -> None:
         taken = set(self.domains)
         for domain in plugin.domains:
-            if not (
-                isinstance(domain, type) and issubclass(domain, Domain) and isinstance(getattr(domain, "name", 0), str)
-            ):
-                raise PluginError(f"plugin '{plugin.name}' must return subclasses of bifmech.Domain that have a name")
+            if not (isinstance(domain, type) and issubclass(domain, Domain)):
+                fault = f"must return subclasses of bifmech.Domain; got {domain!r:.60}"
+                raise PluginError(f"plugin '{plugin.name}' {fault}", file=place_of(hook))
+            if not isinstance(getattr(domain, "name", None), str):
+                raise PluginError(f"plugin '{plugin.name}' must give its domain a name", file=place_of(domain))
             if domain.name in taken:
-                raise PluginError(f"plugin '{plugin.name}' reuses the domain name '{domain.name}'; rename its domain")
+                fault = f"reuses the domain name '{domain.name}'; rename its domain"
+                raise PluginError(f"plugin '{plugin.name}' {fault}", file=place_of(domain))
             taken.add(domain.name)
 
     def _call_one(self, hook: str, module: Any, **arguments: Any) -> list[Any]:
@@ -101,16 +123,15 @@ class Registry:
         results, faults = [], []
         for label, module in self._manager.list_name_plugin():
             name = label.partition(":")[2]
+            function = self._hook_functions(name, module).get(hook)
             try:
-                with blamed(name):
+                with blamed(name, function):
                     items = self._call_one(hook, module, **arguments)
-                if not all(isinstance(item, kind) for item in items):
-                    raise InputError(f"it must give bifmech.{kind.__name__} objects")
+                    if not all(isinstance(item, kind) for item in items):
+                        raise TypeError(f"{hook} must give bifmech.{kind.__name__} objects")
                 results += items
-            except InputError as error:
-                faults.append(
-                    str(error) if isinstance(error, PluginError) else f"plugin '{name}' failed in {hook}: {error}"
-                )
+            except PluginError as error:
+                faults.append(str(error))
                 logging.getLogger("bifmech").warning("Skipped: %s", faults[-1])
         return results, faults
 

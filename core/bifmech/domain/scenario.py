@@ -1,21 +1,22 @@
 """A scenario: read from a file or a mapping, checked, and varied by parameter name."""
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from bifmech.domain.budget import read_budget
-from bifmech.domain.checks import checked_levers
+from bifmech.domain.addresses import Address as Address
+from bifmech.domain.addresses import addresses_of, plain_name
+from bifmech.domain.contract import check_contract, read_domain
 from bifmech.domain.declaration import Domain
 from bifmech.domain.lever import Lever
 from bifmech.domain.parameters import Entry
+from bifmech.domain.plan_table import effort_unit as effort_unit
+from bifmech.domain.plan_table import plan_units, read_plan
 from bifmech.domain.registry import Registry, registry_with
 from bifmech.domain.settings import FORMAT, Document, PlanSettings, flattened
-from bifmech.domain.units import Converted
-from bifmech.errors import InputError, blamed, located, suggest
+from bifmech.errors import InputError, located, suggest
 from bifmech.files.text import parse_toml, read_text
 
 _PACKAGE = Path(__file__).parent.parent
@@ -31,53 +32,6 @@ def find_scenario(name: str | Path) -> Path:
     if not path.exists():
         raise InputError(f"no such file or shipped example; {suggest(path.stem, examples)}", file=str(name))
     return path
-
-
-def effort_unit(levers: Sequence[Lever]) -> str:
-    """The dose unit, where every lever is dosed in the same one. Other effort is a bare number."""
-    units = {lever.dose_unit for lever in levers}
-    return units.pop() if len(units) == 1 else ""
-
-
-def _plan_units(domain: Domain, levers: Sequence[Lever], budget_is_money: bool) -> dict[str, str]:
-    """What fills in the units that [plan] declares."""
-    budget = domain.words().currency if budget_is_money else effort_unit(levers)
-    return {"time": domain.time_unit, "budget": budget}
-
-
-@dataclass(frozen=True)
-class Address:
-    """Where one number, or one pair of them, sits in a scenario."""
-
-    name: str
-    keys: tuple[str, ...]
-    index: tuple[int, ...]
-    unit: str
-    current: Any
-
-    def put(self, raw: Mapping[str, Any], value: Any) -> dict[str, Any]:
-        """A copy of the raw scenario with this value in it."""
-        copy = table = dict(raw)
-        for key in self.keys[:-1]:
-            table[key] = dict(table.get(key, {}))
-            table = table[key]
-        if self.index:
-            value = _replaced(table.get(self.keys[-1]), self.current, self.index, value)
-        table[self.keys[-1]] = value
-        return copy
-
-
-def _replaced(written: Any, current: Any, index: tuple[int, ...], value: Any) -> Any:
-    """A pair or table with one entry replaced. Entries that the file does not spell out come from `current`."""
-    if not index:
-        return value
-    items = list(written) if isinstance(written, list | tuple) else _converted(current)
-    items[index[0]] = _replaced(items[index[0]], current[index[0]], index[1:], value)
-    return items
-
-
-def _converted(item: Any) -> Any:
-    return [_converted(part) for part in item] if isinstance(item, tuple) else Converted(item)
 
 
 @dataclass(frozen=True)
@@ -106,30 +60,18 @@ class Scenario:
                     f"is {raw['format']}, but this bifmech reads up to {FORMAT}; upgrade bifmech", "format"
                 )
             document = Document.read(raw)
-            kind = registry.domain(document.domain)
-            with blamed(kind.name):
-                domain = kind.read(document.parameters, "parameters")
-                currency = domain.words().currency
-            levers = checked_levers(domain)
-            written, in_money = read_budget(kind.default_plan() | document.plan, currency)
-            plan = PlanSettings.read(written, "plan", _plan_units(domain, levers, in_money))
+            domain = read_domain(registry.domain(document.domain), document.parameters)
+            levers = check_contract(domain)
+            plan, in_money = read_plan(domain, levers, document.plan)
             scenario = cls(raw, path, registry, document, domain, levers, plan, in_money)
-            scenario._check_names()
+            scenario._check_sources()
         return scenario
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Workers rebuild a scenario from its data, with their own plugins."""
         return _rebuild, (dict(self.raw), self.path, self.registry.files)
 
-    def _check_names(self) -> None:
-        levers = [lever.name for lever in self.levers]
-        tied = [name for group in self.plan.tie for name in group]
-        for field, names in (("lock", self.plan.lock), ("tie", tied), ("weights", self.plan.weights)):
-            for name in names:
-                if name not in levers:
-                    raise InputError(f"'{name}' is not a lever; {suggest(name, levers)}", f"plan.{field}")
-        if len(set(tied)) < len(tied):
-            raise InputError("a lever appears twice; put all levers that move together in one group", "plan.tie")
+    def _check_sources(self) -> None:
         for name in self.sources:
             if name not in (known := [entry.path for entry in self.entries()]):
                 raise InputError(f"is not a parameter; {suggest(name, known)}", f"sources.{name}")
@@ -148,7 +90,7 @@ class Scenario:
 
     def entries(self) -> list[Entry]:
         """The domain's parameters, then the plan's settings with their units filled in."""
-        units = _plan_units(self.domain, self.levers, self.budget_is_money)
+        units = plan_units(self.domain, self.levers, self.budget_is_money)
         return [
             *self.domain.entries(),
             *(
@@ -164,28 +106,10 @@ class Scenario:
     @cached_property
     def addresses(self) -> dict[str, Address]:
         """Every number that can be varied, by names such as `T_h`, `row.0.1` or `plan.horizon`."""
-
-        def indices(value: Any) -> Iterator[tuple[int, ...]]:
-            if not (isinstance(value, tuple) and isinstance(value[0], tuple)):
-                yield ()
-            for place, item in enumerate(value) if isinstance(value, tuple) else ():
-                yield from ((place, *rest) for rest in indices(item))
-
-        found = {}
-        for entry in self.entries():
-            if entry.declared and not isinstance(entry.value, dict):
-                keys = (
-                    tuple(entry.path.split("."))
-                    if entry.path.startswith("plan.")
-                    else ("parameters", *entry.path.split("."))
-                )
-                for index in indices(entry.value):
-                    name = ".".join([entry.path, *map(str, index)])
-                    found[name] = Address(name, keys, index, entry.declared.unit, entry.value)
-        return found
+        return addresses_of(self.entries())
 
     def address(self, name: str) -> Address:
-        plain = re.sub(r"\[(\d)\]", r".\1", name).removeprefix("parameters.")
+        plain = plain_name(name)
         for candidate in (plain, f"plan.{plain}"):
             if candidate in self.addresses:
                 return self.addresses[candidate]

@@ -1,0 +1,132 @@
+"""What a domain must get right to be used at all. It is checked whenever a scenario is loaded."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, get_args, get_origin
+
+import numpy as np
+from pydantic import ValidationError
+
+from bifmech.domain.addresses import addresses_of, plain_name
+from bifmech.domain.checks import (
+    broken,
+    calling,
+    checked_conditions,
+    checked_flow,
+    checked_levers,
+    checked_parties,
+    checked_welfare,
+    returned,
+)
+from bifmech.domain.declaration import Domain, Levels, Words
+from bifmech.domain.lever import Lever
+from bifmech.errors import InputError, suggest
+from bifmech.theory.arrays import Array
+
+# Not two points, so that an axis of populations or of actions cannot pass for the axis of points.
+_X = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
+_Y = np.array([0.2, 0.8, 0.4, 0.1, 0.7])
+_PUSH = np.array([0.0, 0.1, 0.2, 0.3, 0.4])  # of the way from a lever's baseline to its top
+_ROUNDING = 1e-6  # of the largest payoff: far above rounding, and far below a forgotten flow
+
+
+def check_attributes(kind: type[Domain]) -> None:
+    if not (isinstance(kind.time_unit, str) and kind.time_unit.strip()):
+        raise broken(kind, "time_unit", f'needs a time_unit such as "day" or "year"; got {kind.time_unit!r}')
+    if not (isinstance(kind.plan_defaults, Mapping) and all(isinstance(name, str) for name in kind.plan_defaults)):
+        raise broken(kind, "plan_defaults", f"needs a dict of [plan] keys as plan_defaults; got {kind.plan_defaults!r}")
+    for name in ("maximise", "monotone"):
+        if getattr(kind, name) not in (True, False):
+            raise broken(kind, name, f"must set {name} to True or False; got {getattr(kind, name)!r}")
+
+
+def read_domain(kind: type[Domain], parameters: Mapping[str, Any]) -> Domain:
+    """The domain with these parameters. A default that is not valid is the plugin's fault."""
+    with calling(kind):
+        try:
+            return kind.read(parameters, "parameters")
+        except InputError as error:
+            name = error.field.removeprefix("parameters.").partition(".")[0]
+            if name not in parameters and name in _invalid_defaults(kind):
+                raise broken(kind, name, f"has a bad default for '{name}': {error.message}") from error
+            raise
+
+
+def _invalid_defaults(kind: type[Domain]) -> set[object]:
+    try:
+        kind.model_validate({})
+    except ValidationError as failure:
+        return {error["loc"][0] for error in failure.errors() if error["loc"] and error["type"] != "missing"}
+    except Exception:  # a validator that counts on a required parameter, which says nothing about the defaults
+        pass
+    return set()
+
+
+def check_contract(domain: Domain) -> list[Lever]:
+    """Call every method once, so that a fault shows before any work is done. Returns the levers."""
+    check_attributes(type(domain))
+    returned(domain, "words", Words, "bifmech.Words")
+    returned(domain, "describe", str, "a text", 0.2, 0.7)
+    levers = checked_levers(domain)
+    if not levers:
+        raise broken(type(domain), "levers", "returned no lever from levers()")
+    level = {lever.name: lever.baseline + _PUSH * (lever.high - lever.baseline) for lever in levers}
+    _check_shapes(domain, level)
+    check_parties(domain, level, _X, _Y)
+    _check_temperature_parameters(domain)
+    _check_readings(domain, level)
+    return levers
+
+
+def _check_shapes(domain: Domain, level: Levels) -> None:
+    conditions = checked_conditions(domain, level)[0]
+    payoffs = [payoff for table in (conditions.row, conditions.column) for line in table for payoff in line]
+    results = {"conditions": [*payoffs, *conditions.temperature, *conditions.speed]}
+    for method in ("welfare", "running_cost", "money_moved"):
+        results[method] = [checked_flow(domain, method, level, _X, _Y)]
+    for method, values in results.items():
+        for value in values:
+            if np.shape(value) not in ((), (1,), _X.shape):
+                fault = f"returned shape {np.shape(value)} from {method}() where one number for each level belongs"
+                raise broken(type(domain), method, f"{fault}; tables are 2x2, with one payoff in each cell")
+
+
+def check_parties(domain: Domain, level: Levels, x: Array, y: Array) -> None:
+    parties = list(checked_parties(domain, level, x, y).values())
+    if not parties:
+        return
+    welfare, cost = checked_welfare(domain, level, x, y)
+    net = (welfare if domain.maximise else -welfare) - cost
+    with calling(type(domain), "payoffs_by_party"):
+        gap = np.abs(sum(parties) - net).max()
+    if gap > _ROUNDING * max(np.abs(flow).max() for flow in (*parties, welfare, cost)):
+        fault = f"has payoffs_by_party() that do not add up to welfare net of running cost: they are {gap:.3g} off"
+        raise broken(type(domain), "payoffs_by_party", f"{fault}; list every party, also whoever pays for the levers")
+
+
+def _check_temperature_parameters(domain: Domain) -> None:
+    kind, names = type(domain), domain.temperature_parameters
+    if not names:
+        return
+    if isinstance(names, str) or not isinstance(names, Sequence) or len(names) != 2:
+        fault = f"needs two names in temperature_parameters, the row's and the column's; got {names!r}"
+        raise broken(kind, "temperature_parameters", fault)
+    known = addresses_of(domain.entries())
+    for name in map(str, names):
+        if plain_name(name) not in known:
+            fault = f"has '{name}' in temperature_parameters, which is no numeric parameter; {suggest(name, known)}"
+            raise broken(kind, "temperature_parameters", fault)
+
+
+def _check_readings(domain: Domain, level: Levels) -> None:
+    kind, method = type(domain), "other_readings"
+    for phrase, parameters in returned(domain, method, Mapping, "a dict of parameters by phrase").items():
+        if not isinstance(parameters, Mapping):
+            raise broken(kind, method, f"must give a dict of parameters for '{phrase}' in {method}()")
+        for name, value in parameters.items():
+            if name not in kind.model_fields:
+                fix = suggest(str(name), kind.model_fields)
+                raise broken(kind, method, f"has '{name}' in {method}(), which is no parameter; {fix}")
+            annotation = kind.model_fields[name].annotation
+            if get_origin(annotation) is Literal and value not in get_args(annotation):
+                raise broken(kind, method, f"sets '{name}' to {value!r} in {method}(), which is not one of its choices")
+        checked_welfare(domain.model_copy(update=parameters), level, _X, _Y)

@@ -1,0 +1,63 @@
+"""Reads a scenario's [plan] over the domain's defaults, and tells whose fault a bad value is."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from bifmech.domain.budget import read_budget
+from bifmech.domain.checks import broken
+from bifmech.domain.declaration import Domain
+from bifmech.domain.lever import Lever
+from bifmech.domain.settings import PlanSettings
+from bifmech.domain.units import factor
+from bifmech.errors import InputError, suggest
+
+_TIMED = ("horizon", "discount_rate", "min_step")  # the keys whose units follow the domain's time_unit
+
+
+def effort_unit(levers: Sequence[Lever]) -> str:
+    """The dose unit, where every lever is dosed in the same one. Other effort is a bare number."""
+    units = {lever.dose_unit for lever in levers}
+    return units.pop() if len(units) == 1 else ""
+
+
+def plan_units(domain: Domain, levers: Sequence[Lever], budget_is_money: bool) -> dict[str, str]:
+    """What fills in the units that [plan] declares."""
+    budget = domain.words().currency if budget_is_money else effort_unit(levers)
+    return {"time": domain.time_unit, "budget": budget}
+
+
+def check_time_unit(kind: type[Domain]) -> None:
+    try:
+        is_time = factor(kind.time_unit, "day") is not None
+    except InputError:
+        is_time = False
+    if not is_time:
+        fault = f'has the time_unit {kind.time_unit!r}, which is no unit of time; use one such as "day" or "year"'
+        raise broken(kind, "time_unit", fault)
+
+
+def read_plan(domain: Domain, levers: Sequence[Lever], written: Mapping[str, Any]) -> tuple[PlanSettings, bool]:
+    """The settings, and whether their budget is money."""
+    kind = type(domain)
+    try:
+        table, in_money = read_budget({**kind.default_plan(), **written}, domain.words().currency)
+        plan = PlanSettings.read(table, "plan", plan_units(domain, levers, in_money))
+        _check_lever_names(plan, [lever.name for lever in levers])
+    except InputError as error:
+        name = error.field.removeprefix("plan.").partition(".")[0]
+        if name in _TIMED and isinstance(written.get(name, ""), str):
+            check_time_unit(kind)
+        if name in kind.plan_defaults and name not in written:
+            raise broken(kind, "plan_defaults", f"has bad plan_defaults: {error}") from error
+        raise
+    return plan, in_money
+
+
+def _check_lever_names(plan: PlanSettings, levers: Sequence[str]) -> None:
+    tied = [name for group in plan.tie for name in group]
+    for field, names in (("lock", plan.lock), ("tie", tied), ("weights", plan.weights)):
+        for name in names:
+            if name not in levers:
+                raise InputError(f"'{name}' is not a lever; {suggest(name, levers)}", f"plan.{field}")
+    if len(set(tied)) < len(tied):
+        raise InputError("a lever appears twice; put all levers that move together in one group", "plan.tie")
