@@ -102,8 +102,11 @@ def scipy_tax(study, schedule, until, factors=(1, 1)):
 def scipy_tumour(study, schedule, until, factor=1):
     """Table 1 under one drug, with the concentration summed over past doses."""
     domain, drug = study.domain, study.domain.drugs["d"]
-    times = np.append(np.arange(0, until, drug.interval), until)
-    doses = np.minimum([factor * _level(schedule, "d", time + 1e-9) for time in times], drug.max_dose)
+    given = {
+        time: step.levers["d"] for step in schedule for time in np.arange(step.start, step.end - 1e-9, drug.interval)
+    }
+    times = np.array(sorted({0, *given, until}))
+    doses = np.minimum([factor * given.get(time, 0) for time in times], drug.max_dose)
 
     def slope(time, state, piece):
         c = (doses[: piece + 1] * 0.5 ** ((time - times[: piece + 1]) / drug.half_life)).sum() / drug.volume

@@ -101,6 +101,8 @@ def time_of(pattern, text):
 
 def doses_in(cell, start, unit):
     """The times in a cell such as "5 mg once at 12" or "5 mg every 8 hours from 16, 3 doses"."""
+    if cell == "no dose due":
+        return []
     first = number("(?:at|from) #", cell) * unit if re.search(" (at|from) ", cell) else start
     if "once" in cell:
         return [first]
@@ -493,7 +495,7 @@ def check_sides(study, table):
     paid = [line for line in table if line["Verdict"] == "switch"]
     assert paid
     for line in paid:
-        lever = lever_names(study)[line["Instrument, alone"]]
+        lever = lever_names(study).get(line["Instrument, alone"])
         rows = schedule_in_words(study, line["Schedule of least money"], lever)
         check_switch(study, rows, study.settings.margin, study.settings.horizon)
         check_worth(Replay(study, rows), line)

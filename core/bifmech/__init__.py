@@ -38,8 +38,8 @@ if TYPE_CHECKING:
     from bifmech.report.parts import Section as Section
     from bifmech.report.parts import Table as Table
     from bifmech.simulation.appraisal import Appraisal as Appraisal
+    from bifmech.simulation.dosing import Dose as Dose
     from bifmech.simulation.outcome import Outcome as Outcome
-    from bifmech.simulation.schedule import Dose as Dose
     from bifmech.simulation.schedule import Step as Step
     from bifmech.simulation.schedule import Strategy as Strategy
     from bifmech.studies.choices import Choices as Choices
@@ -53,7 +53,8 @@ _HOMES = {
     "api.study": ["Study", "load"],
     "simulation.outcome": ["Outcome"],
     "planning.planner": ["Plan"],
-    "simulation.schedule": ["Dose", "Step", "Strategy"],
+    "simulation.schedule": ["Step", "Strategy"],
+    "simulation.dosing": ["Dose"],
     "simulation.appraisal": ["Appraisal"],
     "planning.rounding": ["rounded_up"],
     "domain.declaration": ["Conditions", "Domain", "Levels", "Words", "percent"],

@@ -14,7 +14,7 @@ from bifmech.files.output import as_text_cell, csv_text, write_folder
 from bifmech.files.text import read_text
 from bifmech.report import plan_sections, study_sections
 from bifmech.report.parts import Section
-from bifmech.simulation.schedule import schedule_csv
+from bifmech.simulation.schedule_files import schedule_csv
 from bifmech.studies.fitting import fit
 from bifmech.studies.runner import Runner
 from bifmech.theory.arrays import logit
@@ -114,7 +114,11 @@ def write_run(study: "Study", folder: Path, formats: Sequence[str], runner: Runn
     if document.fit is not None:
         asked = FitSettings.read(document.fit, "fit")
         fitted = fit(
-            scenario.beside(asked.data), per_population=asked.per_population, group=asked.group, seed=document.seed
+            scenario.beside(asked.data),
+            per_population=asked.per_population,
+            group=asked.group,
+            seed=document.seed,
+            ignore=document.ignore,
         )
         sections.append(study_sections.fit_section(fitted))
     sections += [plan_sections.assumptions(scenario), plan_sections.METHODS]

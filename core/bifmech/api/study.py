@@ -1,6 +1,6 @@
 """A loaded scenario, and everything that can be asked of it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,14 +21,8 @@ from bifmech.simulation.feedback import follow
 from bifmech.simulation.outcome import Outcome, replay
 from bifmech.simulation.problem import Problem
 from bifmech.simulation.runs import run
-from bifmech.simulation.schedule import (
-    Schedule,
-    Step,
-    Strategy,
-    check_schedule,
-    inline_schedule,
-    read_schedule,
-)
+from bifmech.simulation.schedule import Schedule, Step, Strategy, check_schedule
+from bifmech.simulation.schedule_files import Prescription, as_planned, inline_schedule, read_schedule
 from bifmech.studies.cohort import Cohort, CohortSettings, cohort
 from bifmech.studies.runner import Runner
 from bifmech.studies.sensitivity import Sensitivity, SensitivitySettings, sensitivity
@@ -65,15 +59,23 @@ class Study:
         return located(file=self.scenario.path or "")
 
     def _own_schedule(self) -> list[Step] | None:
-        given = self.scenario.document.schedule
-        if given is None or isinstance(given, str):
-            return None if given is None else self._steps(self.scenario.beside(given))
-        return inline_schedule(given, self.levers, self.settings.horizon, self.domain.time_unit)
+        document = self.scenario.document
+        if document.schedule is None:
+            return None
+        if isinstance(document.schedule, str):
+            return self._steps(self.scenario.beside(document.schedule))
+        return inline_schedule(document.schedule, self.levers, self.settings.horizon, self.domain.time_unit).steps
 
-    def _steps(self, schedule: Schedule | str | Path) -> list[Step]:
+    def _prescription(self, schedule: Schedule | str | Path, ignore: Collection[str] = ()) -> Prescription:
+        horizon = self.settings.horizon
         if isinstance(schedule, str | Path):
-            return read_schedule(Path(schedule), self.levers, self.settings.horizon, self.domain.time_unit)
-        return check_schedule(schedule, self.levers, self.settings.horizon)
+            ignored = [*ignore, *self.scenario.document.ignore]
+            return read_schedule(Path(schedule), self.levers, horizon, self.domain.time_unit, ignored)
+        named = {name for step in schedule for name in step.levers}
+        return Prescription(check_schedule(schedule, self.levers, horizon), named)
+
+    def _steps(self, schedule: Schedule | str | Path, ignore: Collection[str] = ()) -> list[Step]:
+        return self._prescription(schedule, ignore).steps
 
     def lever(self, name: str) -> Lever:
         for lever in self.levers:
@@ -103,9 +105,9 @@ class Study:
                 self._plans[explain] = planner.plan(self.problem, explain=explain)
         return self._plans[explain]
 
-    def simulate(self, schedule: Schedule | str | Path = ()) -> Outcome:
-        """Replay steps, or a schedule file, up to the horizon."""
-        return replay(self.problem, self._steps(schedule))
+    def simulate(self, schedule: Schedule | str | Path = (), ignore: Collection[str] = ()) -> Outcome:
+        """Replay steps, or a schedule file without the columns to `ignore`."""
+        return replay(self.problem, self._steps(schedule, ignore))
 
     def in_words(self, schedule: Schedule) -> str:
         """A schedule in one line, with nothing rounded."""
@@ -204,7 +206,7 @@ class Study:
 
     def _table(self, name: str, given: Mapping[str, Any]) -> dict[str, Any]:
         """A study's table in the scenario, under what the caller gives."""
-        given = {key: value for key, value in given.items() if value is not None}
+        given = {key: value for key, value in given.items() if value is not None and (key != "ignore" or value)}
         own = dict(getattr(self.scenario.document, name) or {})
         if given.keys() & {"vary", "table"}:
             own = {key: value for key, value in own.items() if key not in ("vary", "table")}
@@ -230,9 +232,12 @@ class Study:
         """One schedule, by default the plan's, over many members. Other arguments are those of [cohort]."""
         with self._in_file():
             chosen = CohortSettings.read(self._table("cohort", {"vary": vary, **settings}), "cohort")
-            # Explaining changes only the reason, so whichever plan exists already has the schedule.
-            steps = self.plan(explain=True in self._plans).schedule if schedule is None else self._steps(schedule)
-            return cohort(self.scenario, self.problem, chosen, steps, runner or Runner())
+            if schedule is None:
+                # Explaining changes only the reason, so whichever plan exists already has the schedule.
+                prescribed = as_planned(self.plan(explain=True in self._plans).schedule, self.levers)
+            else:
+                prescribed = self._prescription(schedule, chosen.ignore)
+            return cohort(self.scenario, self.problem, chosen, prescribed, runner or Runner())
 
     def sensitivity(
         self, vary: Mapping[str, Any] | None = None, *, runner: Runner | None = None, **settings: Any

@@ -6,6 +6,7 @@ import click
 
 import bifmech
 from bifmech.cli.shared import FILE, json_option, output_options, print_json, print_section, print_table
+from bifmech.cli.tables import ignore_option
 from bifmech.errors import located
 
 
@@ -20,15 +21,23 @@ from bifmech.errors import located
     metavar="TX TY",
     help="The row's and the column's. Default: 1 1.",
 )
+@ignore_option
 @json_option
 @output_options("Without it, no figures are written.")
-def solve(game: Path, temperature: tuple[float, float], as_json: bool, output: Path | None, figures: list[str]) -> None:
+def solve(
+    game: Path,
+    temperature: tuple[float, float],
+    ignore: list[str],
+    as_json: bool,
+    output: Path | None,
+    figures: list[str],
+) -> None:
     """Analyse a game from a TOML, CSV, xlsx or .nfg file."""
     from bifmech.api.solve import analyse
     from bifmech.report.game_sections import analysis_section
     from bifmech.theory.arrays import temperatures
 
-    named = bifmech.read_game(game)
+    named = bifmech.read_game(game, ignore)
     with located(file=game):
         temperatures(temperature, "--temperature")
         facts = analyse(named.game, *temperature)

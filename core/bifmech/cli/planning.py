@@ -16,6 +16,7 @@ from bifmech.cli.shared import (
     runner_options,
     scenario_arguments,
 )
+from bifmech.cli.tables import ignore_option
 from bifmech.errors import InputError
 
 if TYPE_CHECKING:
@@ -68,8 +69,9 @@ def plan(scenario: str, plugins: list[Path], as_json: bool) -> None:
 @click.option(
     "--schedule", type=FILE, metavar="FILE", help="Columns start, end and one a lever. Default: the scenario's own."
 )
+@ignore_option
 @json_option
-def simulate(scenario: str, plugins: list[Path], schedule: Path | None, as_json: bool) -> None:
+def simulate(scenario: str, plugins: list[Path], schedule: Path | None, ignore: list[str], as_json: bool) -> None:
     """Run your own schedule."""
     from bifmech.planning.reasons import outcome_sentences
 
@@ -77,7 +79,7 @@ def simulate(scenario: str, plugins: list[Path], schedule: Path | None, as_json:
     steps = schedule or study.own_schedule
     if steps is None:
         raise InputError("has no schedule of its own; give one with --schedule FILE", file=scenario)
-    outcome = study.simulate(steps)
+    outcome = study.simulate(steps, ignore)
     if as_json:
         print_json(outcome.to_dict())
         return

@@ -20,6 +20,7 @@ from bifmech.cli.shared import (
     scenario_arguments,
     together,
 )
+from bifmech.cli.tables import ignore_option
 from bifmech.errors import InputError
 
 
@@ -87,6 +88,7 @@ def _distribution(spec: str) -> Any:
 
 @_study_options("sweep", "FROM:TO:POINTS", "A parameter and its range, or NAME=A,B,C; at most two.")
 @click.option("--table", type=FILE, metavar="FILE", help="Instead, one row a scenario and one column a parameter.")
+@ignore_option
 def sweep(**options: Any) -> None:
     """Plan for each value of one or two parameters, and draw the regime map."""
     _run("sweep", _values, **options)
@@ -98,6 +100,7 @@ def sweep(**options: Any) -> None:
 @click.option("--schedule", type=FILE, metavar="FILE", help="The schedule to try. Default: the plan's.")
 @click.option("--share", metavar="SHARE", help="Find the cheapest schedule for this share; 0 skips it. Default: 0.9.")
 @click.option("--individual", type=int, help="Members that get a plan of their own. Default: 20.")
+@ignore_option
 def cohort(**options: Any) -> None:
     """Try one schedule on many virtual patients or economies."""
     _run("cohort", _distribution, **options)
@@ -121,6 +124,7 @@ def sensitivity(**options: Any) -> None:
     metavar="SCENARIO",
     help="Write the temperatures into this file.",
 )
+@ignore_option
 @plugin_option
 @json_option
 @output_options("Without it, no figures are written.")
@@ -130,6 +134,7 @@ def fit(
     group: str | None,
     seed: int,
     into: Path | None,
+    ignore: list[str],
     plugins: list[Path],
     as_json: bool,
     output: Path | None,
@@ -138,7 +143,7 @@ def fit(
     """Fit temperatures to observed choices in a CSV or xlsx file."""
     from bifmech.report.study_sections import fit_section
 
-    found = bifmech.fit(data, per_population=per_population, group=group, seed=seed)
+    found = bifmech.fit(data, per_population=per_population, group=group, seed=seed, ignore=ignore)
     section = fit_section(found)
     if as_json:
         print_json(dict(section.facts))

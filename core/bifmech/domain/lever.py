@@ -1,7 +1,8 @@
 """Something that the user can set."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -13,7 +14,7 @@ class Lever:
     """Something that the user can set. Times are in the domain's time unit.
 
     With a `half_life`, what reaches the game follows the level with that lag. With an `interval` too, the level is a
-    dose given at each multiple of the interval, and what reaches the game is the amount left of all doses so far.
+    dose given at the start of a step and after each interval, and what reaches the game is what is left of all doses.
     """
 
     name: str
@@ -28,6 +29,9 @@ class Lever:
     increment: float | None = None  # levels come in whole multiples of it, such as tablets
     max_total: float | None = None  # of its own unweighted effort
     ceiling: float = math.inf  # no cap could reach it; bounds the advice on what cap would do
+    # Other units that a dose may be written in, such as "mg/kg": each with its factor to `unit`, or what it lacks.
+    dose_scales: Mapping[str, Numbers] = field(default_factory=dict, hash=False)
+    dosed_per: str = ""  # one of those, if in a cohort the plan's doses are to follow each member's own factor
 
     @property
     def title(self) -> str:
@@ -39,19 +43,11 @@ class Lever:
         return self.unit if self.interval is not None else ""
 
     def applications(self, start: Numbers, end: Numbers) -> Numbers:
-        """What a level is multiplied by to give its effort in [start, end): the doses there, or else the time."""
+        """What multiplies a level to give its effort in [start, end): the multiples of its interval, or the time."""
         if self.interval is None:
             return end - start
         # The allowance forgives the rounding of times such as 1/3.
         return np.ceil(end / self.interval - 1e-6) - np.ceil(start / self.interval - 1e-6)
-
-    def dose_times(self, start: float, end: float) -> list[float]:
-        """When a step from start to end gives this lever's doses; never, if it is not dosed."""
-        if self.interval is None:
-            return []
-        first = int(self.applications(0, start))
-        count = int(self.applications(start, end))
-        return [float(f"{number * self.interval:.14g}") for number in range(first, first + count)]
 
     def show(self, level: float, digits: int = 4) -> str:
         """A level with its unit."""

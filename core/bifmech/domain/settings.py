@@ -98,6 +98,7 @@ class Document(Parameters):
         0, "Seeds learners, cohorts and sensitivity; the plan does not depend on it", at_least=0, below=2**32
     )
     schedule: Any = parameter(None, "Your own schedule to compare: a file, or [[schedule]] tables")
+    ignore: Names = parameter([], "Columns to skip in the tables that the scenario names")
     parameters: dict[str, Any] = parameter({}, "The domain's parameters")
     plan: dict[str, Any] = parameter({}, "What to plan for")
     sources: dict[str, Any] = parameter({}, "Where parameters come from, by name; the rest are reported as assumed")

@@ -5,8 +5,9 @@ from itertools import product
 import numpy as np
 
 from bifmech.planning.judging import sampled_run
+from bifmech.simulation.limits import limits_passed
 from bifmech.simulation.outcome import Outcome
-from bifmech.simulation.problem import Problem, overspend
+from bifmech.simulation.problem import Problem
 from bifmech.simulation.runs import run
 from bifmech.simulation.timetable import Timetable
 from bifmech.theory.arrays import Array
@@ -27,28 +28,13 @@ def measure(problem: Problem, outcome: Outcome) -> float:
     return float(problem.priced_effort(outcome.trace.done.table)[0]) - (outcome.net_present_value or 0.0)
 
 
-def broken_limits(problem: Problem, outcome: Outcome) -> list[str]:
-    """The names of the limits on spending and welfare that a schedule goes past."""
-    totals = problem.totals(problem.timetable(outcome.schedule))
-    spent = np.array([outcome.money if problem.money_budget is not None else outcome.cost])
-    broken = ["plan.budget"] if overspend(spent, problem.settings.budget)[0] else []
-    for lever, total in zip(problem.levers, totals, strict=True):
-        if overspend(total, lever.max_total)[0]:
-            broken.append(f"the max_total of {lever.title}")
-    if problem.settings.welfare_floor is not None:
-        done = outcome.trace.done
-        if done.curve(problem.below_floor(problem.model.welfare(*done.nodes))).peak() > 0:
-            broken.append("plan.welfare_floor")
-    return broken
-
-
 def is_in_time(problem: Problem, outcome: Outcome) -> bool:
     return outcome.goal_time is not None and outcome.goal_time <= problem.settings.horizon
 
 
 def holds_up(problem: Problem, outcome: Outcome) -> bool:
     """Whether a schedule meets the goal and keeps every limit but the margin."""
-    return is_in_time(problem, outcome) and not broken_limits(problem, outcome)
+    return is_in_time(problem, outcome) and not limits_passed(problem, outcome.schedule, outcome.trace.done)
 
 
 def margin_corners(table: Timetable) -> Array:

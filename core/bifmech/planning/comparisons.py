@@ -7,7 +7,7 @@ import numpy as np
 
 from bifmech.domain.checks import checked_conditions
 from bifmech.errors import InputError
-from bifmech.planning.audit import broken_limits, failed_corners, is_in_time
+from bifmech.planning.audit import failed_corners, is_in_time
 from bifmech.planning.planner import Plan
 from bifmech.planning.rounding import TIME_DIGITS, rounded_up
 from bifmech.planning.switching import find_switch
@@ -62,7 +62,7 @@ def _tried(problem: Problem, strategy: Strategy) -> Comparison:
         outcome = replay(problem, strategy.schedule)
     except InputError as error:
         return Comparison(strategy.name, None, f"Not run: {error}")
-    notes = [strategy.note, *(f"It goes past {limit}." for limit in broken_limits(problem, outcome))]
+    notes = [strategy.note, *outcome.over_limits]
     if outcome.schedule and outcome.goal_time is not None and (outcome.switches or problem.level):
         if not is_in_time(problem, outcome):
             notes.append("It misses your horizon.")

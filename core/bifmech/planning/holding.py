@@ -5,7 +5,6 @@ from itertools import product
 
 import numpy as np
 
-from bifmech.planning.audit import broken_limits
 from bifmech.planning.evolution import Population, evolve
 from bifmech.planning.rounding import LEVEL_DIGITS, enactable, significant
 from bifmech.planning.search import SEED
@@ -185,4 +184,4 @@ def find_hold(problem: Problem) -> tuple[Outcome, Holding] | None:
     if not best.any_feasible or not _worth_it(problem, holds.gain(by_horizon, for_ever)[0], idle):
         return None
     outcome = replay(problem, to_schedule(table, problem.levers))
-    return None if broken_limits(problem, outcome) else (outcome, Holding.of(table.push[:, -1], for_ever, 0, idle))
+    return None if outcome.over_limits else (outcome, Holding.of(table.push[:, -1], for_ever, 0, idle))

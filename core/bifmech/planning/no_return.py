@@ -3,9 +3,9 @@
 import numpy as np
 
 from bifmech.planning.rounding import TIME_DIGITS, rounded_up
+from bifmech.simulation.dosing import Dose
 from bifmech.simulation.outcome import Outcome
 from bifmech.simulation.runs import run
-from bifmech.simulation.schedule import Dose
 
 _CUTS = 31  # times tried at once; each round leaves a 32nd of the bracket
 _ROUNDS = 6

@@ -82,6 +82,7 @@ def outcome_sentences(outcome: Outcome) -> Iterator[str]:
     elif problem.level:
         yield f"The level of plan.reach is met by {show_time(problem, rounded_up(outcome.event_time or 0.0, 4))}."
     yield from price_sentences(outcome)
+    yield from outcome.over_limits
 
 
 def _describe(problem: Problem, logits: Array) -> str:
@@ -126,8 +127,7 @@ def _ending(problem: Problem, outcome: Outcome) -> str:
     last = outcome.schedule[-1]
     used = [lever for lever in problem.levers if last.levers[lever.name] != lever.baseline]
     if all(lever.interval for lever in used):
-        dose = max(time for lever in used for time in lever.dose_times(last.start, last.end))
-        return f"the last dose, at {show_moment(dose, problem.units['time'])}"
+        return f"the last dose, at {show_moment(outcome.doses[-1].time, problem.units['time'])}"
     return f"the schedule ends at {show_moment(last.end, problem.units['time'])}"
 
 

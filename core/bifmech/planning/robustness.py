@@ -10,9 +10,9 @@ from bifmech.planning.audit import measure
 from bifmech.planning.no_return import point_of_no_return
 from bifmech.planning.planner import Plan
 from bifmech.planning.switching import find_switch
+from bifmech.simulation.dosing import Dose
 from bifmech.simulation.outcome import Outcome, replay
 from bifmech.simulation.problem import Problem
-from bifmech.simulation.schedule import Dose
 from bifmech.theory.arrays import Array, rows
 from bifmech.theory.learners import Update, learn
 

@@ -1,6 +1,7 @@
 """Takes out of a schedule every step, level and pause that it does no worse without."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -55,7 +56,8 @@ def tidied(problem: Problem, outcome: Outcome, judge: Judge) -> Outcome:
     while True:
         candidates: list[list[Step]] = []
         for schedule in filter(None, _simpler(problem, outcome.schedule)):
-            merged = to_schedule(problem.timetable(schedule), problem.levers)
+            on_time = replace(problem.timetable(schedule), phase=None)  # what is left keeps its dosing times
+            merged = to_schedule(on_time, problem.levers)
             if merged and merged != outcome.schedule and merged not in candidates:
                 candidates.append(merged)
         if not candidates:

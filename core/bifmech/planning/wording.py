@@ -9,7 +9,7 @@ from bifmech.planning.rounding import EXACT
 from bifmech.simulation.appraisal import Appraisal
 from bifmech.simulation.outcome import Outcome
 from bifmech.simulation.problem import Problem
-from bifmech.simulation.schedule import Schedule, Step
+from bifmech.simulation.schedule import Schedule, Step, dose_times
 
 _SMALLER_UNITS = {"year": ("month", "week", "day"), "day": ("hour", "minute")}
 _AT_ONCE = 1e-3  # of a pace: an earlier payback is no wait worth naming
@@ -52,33 +52,35 @@ def show_moment(time: float, time_unit: str) -> str:
     return f"{unit} {scale * time:.{EXACT - 2}g}"
 
 
-def show_steps(schedule: Schedule, levers: Sequence[Lever], time_unit: str) -> tuple[str, list[list[str]]]:
-    """The unit of the times, and for each step its span and the levels of the levers in use. Nothing is rounded."""
+def _show_level(step: Step, lever: Lever, times: Sequence[float], scale: float, time_unit: str) -> str:
+    """`times` are those of the step's doses, and `scale` turns them into the unit shown."""
+    level = step.levers[lever.name]
+    if not level or lever.interval is None:
+        return lever.show(level, EXACT) if level or lever.baseline else "0"
+    if not times:
+        return "no dose due"
+    first = "" if math.isclose(times[0], step.start) else f"{scale * times[0]:.{EXACT - 2}g}"
+    if len(times) == 1:
+        return f"{lever.show(level, EXACT)} once{first and f' at {first}'}"
+    hours = time_unit == "day" and lever.interval < 2
+    every = f"{24 * lever.interval:.6g} hours" if hours else f"{lever.interval:.6g} {time_unit}s"
+    return f"{lever.show(level, EXACT)} every {every}{first and f' from {first}'}, {len(times)} doses"
+
+
+def show_steps(schedule: Schedule, shown: Sequence[Lever], time_unit: str) -> tuple[str, list[list[str]]]:
+    """The unit of the times, and for each step its span and the levels of the levers `shown`. Nothing is rounded."""
     unit, scale = _tidy_unit([time for step in schedule for time in (step.start, step.end)], time_unit)
-
-    def level(step: Step, lever: Lever) -> str:
-        amount = step.levers[lever.name]
-        if not amount or lever.interval is None:
-            return lever.show(amount, EXACT) if amount or lever.baseline else "0"
-        times = lever.dose_times(step.start, step.end)
-        if not times:
-            return "no dose due"
-        late = f" from {scale * times[0]:.{EXACT}g}" if not math.isclose(times[0], step.start) else ""
-        if len(times) == 1:
-            return f"{lever.show(amount, EXACT)} once{late.replace('from', 'at')}"
-        hours = time_unit == "day" and lever.interval < 2
-        every = f"{24 * lever.interval:.6g} hours" if hours else f"{lever.interval:.6g} {time_unit}s"
-        return f"{lever.show(amount, EXACT)} every {every}{late}, {len(times)} doses"
-
-    used = used_levers(levers, schedule)
-    spans = [f"{scale * step.start:.{EXACT}g} to {scale * step.end:.{EXACT}g}" for step in schedule]
-    return unit, [[span, *(level(step, lever) for lever in used)] for span, step in zip(spans, schedule, strict=True)]
+    rows = [[f"{scale * step.start:.{EXACT}g} to {scale * step.end:.{EXACT}g}"] for step in schedule]
+    for lever in shown:
+        for row, step, times in zip(rows, schedule, dose_times(schedule, lever), strict=True):
+            row.append(_show_level(step, lever, times, scale, time_unit))
+    return unit, rows
 
 
 def show_schedule(schedule: Schedule, levers: Sequence[Lever], time_unit: str) -> str:
     """A whole schedule in one line."""
-    unit, steps = show_steps(schedule, levers, time_unit)
     used = used_levers(levers, schedule)
+    unit, steps = show_steps(schedule, used, time_unit)
     titles = [f"{lever.title} " if len(levers) > 1 else "" for lever in used]
     return "; ".join(
         f"{unit} {span}: {', '.join(title + level for title, level in zip(titles, levels, strict=True))}"

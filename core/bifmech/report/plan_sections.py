@@ -1,6 +1,6 @@
 """The parts of a scenario's report that every domain gets."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass
 from textwrap import fill
 from typing import Any
@@ -40,10 +40,14 @@ def welfare_label(words: Words) -> str:
     return words.welfare + (f" ({words.welfare_unit})" if words.welfare_unit else "")
 
 
-def schedule_table(schedule: Sequence[Step], levers: Sequence[Lever], time_unit: str, name: str = "steps") -> Table:
-    unit, rows = show_steps(schedule, levers, time_unit)
+def schedule_table(
+    schedule: Sequence[Step], levers: Sequence[Lever], time_unit: str, name: str = "steps", named: Collection[str] = ()
+) -> Table:
+    """It shows the levers that leave their baseline, and those `named`."""
+    used = [lever for lever in levers if lever.name in named or used_levers([lever], schedule)]
+    unit, rows = show_steps(schedule, used, time_unit)
     caption = "The schedule. Other levers, and all levers outside these steps, stay at baseline."
-    return Table(name, caption, [unit.capitalize(), *(lever.title for lever in used_levers(levers, schedule))], rows)
+    return Table(name, caption, [unit.capitalize(), *(lever.title for lever in used)], rows)
 
 
 def before_and_after(plan: Plan, idle: Outcome, words: Words) -> Table:
@@ -172,8 +176,8 @@ def _no_return(plan: Plan, found: Robustness, levers: Sequence[Lever]) -> str:
     if dose and all(lever.interval for lever in used_levers(levers, plan.schedule)):
         together = listed([f"dose {one.number} of {one.lever}" for one in plan.outcome.doses if one.time == dose.time])
         return (
-            f"The last dose that must be taken is at {show_moment(dose.time, unit)} ({together}): {stop}, with no margin "
-            "left, and one that stops just before that dose relapses."
+            f"The last dose that must be taken is at {show_moment(dose.time, unit)} ({together}): {stop}, with no "
+            "margin left, and one that stops just before that dose relapses."
         )
     earlier = "one step earlier" if plan.outcome.problem.settings.min_step else "just before that"
     return f"The point of no return: {stop}, with no margin left. Stopped {earlier}, the system falls back."

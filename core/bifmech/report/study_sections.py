@@ -139,11 +139,15 @@ def cohort_section(cohort: Cohort, levers: Sequence[Lever], units: dict[str, str
     ]
     if not cohort.schedule:
         text.append("That schedule is empty, because the scenario's own plan has no steps.")
+    for name, per in cohort.dosed_per.items():
+        text.append(f"Doses of {name} are in {per} for every member; the tables show them for the scenario's own size.")
+    if cohort.capped:
+        text.append(f"For {cohort.capped:,} members the schedule is over their own limits, so they ran at those.")
     if cohort.worth:
         text.append(_worth_in_words(cohort.worth, units))
     tables = [
         Table("cohort-counts", "Every member, by outcome.", ["Outcome", "Members"], list(cohort.counts.items())),
-        schedule_table(cohort.schedule, levers, units["time"], "cohort-schedule"),
+        schedule_table(cohort.schedule, levers, units["time"], "cohort-schedule", cohort.named),
     ]
     if best := cohort.cheapest:
         opening = f"The cheapest single schedule found for {best.goal:.0%} of the stuck members"

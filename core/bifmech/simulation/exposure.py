@@ -32,14 +32,25 @@ class Exposure:
 
 def with_doses(levers: Sequence[Lever], table: Timetable) -> Timetable:
     """The same schedules with a knot at every dose."""
-    first = table.knots[0].min()
-    last = table.last_active().max()
-    times = [
-        lever.interval * np.arange(np.ceil(first / lever.interval), last / lever.interval)
-        for lever, push in zip(levers, table.push, strict=True)
-        if lever.interval is not None and push.any()
-    ]
+    times = [_dose_times(table, index, lever.interval) for index, lever in enumerate(levers) if lever.interval]
     return table.with_times(np.concatenate(times)[:, None]) if times else table
+
+
+def _dose_times(table: Timetable, index: int, interval: float) -> Array:
+    """Every time at which any of the schedules may give a dose of the lever in this place."""
+    given = table.push[index] != 0
+    if not given.any():
+        return np.zeros(0)
+    starts, ends = table.knots[:-1][given], table.knots[1:][given]
+    courses = np.array([[starts.min(), ends.max(), 0.0]])
+    if table.phase is not None:
+        courses = np.unique(np.column_stack([starts, ends, table.phase[index][given]]), axis=0)
+    return np.concatenate(
+        [
+            phase + interval * np.arange(np.ceil((start - phase) / interval), (end - phase) / interval)
+            for start, end, phase in courses
+        ]
+    )
 
 
 def washout_times(levers: Sequence[Lever], table: Timetable) -> Array:
@@ -65,13 +76,13 @@ def exposures(levers: Sequence[Lever], table: Timetable, carried: Sequence[Numbe
     start = table.knots[:-1]
     end = table.knots[1:]
     found = []
-    for lever, push, amount in zip(levers, table.push, carried, strict=True):
+    for index, (lever, push, amount) in enumerate(zip(levers, table.push, carried, strict=True)):
         if lever.half_life is None:
             found.append(Exposure(push, push, None))
             continue
         dosed = lever.interval is not None
         rest = np.zeros_like(push) if dosed else push
-        dose = push * lever.applications(start, end) if dosed else 0.0
+        dose = push * table.applications(index, lever) if dosed else 0.0
         decay = np.exp2((start - end) / lever.half_life)
         doses, decays, inflows, amounts = rows(dose, decay, rest * (1 - decay), amount)
         found.append(Exposure(_accumulate(doses, decays, inflows, amounts[0]), rest, lever.half_life))

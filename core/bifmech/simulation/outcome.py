@@ -10,8 +10,10 @@ import numpy as np
 from bifmech.domain.settings import FORMAT
 from bifmech.simulation.appraisal import Appraisal, appraisal_fields, appraise, for_all_time, is_appraised
 from bifmech.simulation.curves import Curve
+from bifmech.simulation.dosing import Dose, doses
+from bifmech.simulation.limits import limits_passed
 from bifmech.simulation.problem import Problem
-from bifmech.simulation.schedule import Dose, Schedule, Step, check_schedule, doses
+from bifmech.simulation.schedule import Schedule, Step, check_schedule
 from bifmech.simulation.tracing import FINE, Trace, trace
 from bifmech.theory.arrays import Array, Numbers, Point
 
@@ -69,6 +71,11 @@ class Outcome:
     def doses(self) -> list[Dose]:
         """Every dose that the schedule gives, in order of time."""
         return doses(self.schedule, self.problem.levers)
+
+    @cached_property
+    def over_limits(self) -> list[str]:
+        """A sentence for each of the scenario's limits on spending, dosing and welfare that the schedule goes past."""
+        return limits_passed(self.problem, self.schedule, self.trace.done)
 
     @cached_property
     def event_time(self) -> float | None:
@@ -192,6 +199,7 @@ class Outcome:
             "lasting_effect": self.lasting_effect,
             "arrival": self.arrival,
             "event_time": self.event_time,
+            "over_limits": self.over_limits,
             **appraisal_fields(self.appraisal),
             "units": self.problem.units,
             "schedule": [vars(step) for step in self.schedule],

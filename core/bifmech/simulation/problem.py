@@ -167,7 +167,7 @@ class Problem:
 
     def scaled(self, table: Timetable, factors: Array) -> Timetable:
         """Each lever's push multiplied by `factors` (levers, n), within its bounds."""
-        return Timetable(table.knots, np.clip(table.push * factors[:, None], *self._room))
+        return replace(table, push=np.clip(table.push * factors[:, None], *self._room))
 
     def below_floor(self, welfare: Array) -> Array:
         """By what share of welfare's usual size each value is on the wrong side of the floor; negative if it is not."""

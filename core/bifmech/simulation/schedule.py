@@ -1,27 +1,30 @@
-"""Schedules as users see them: checked, read from files and written back."""
+"""Schedules as users see them, and the timetables that they become."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
-from bifmech.domain.columns import read_column
 from bifmech.domain.lever import Lever
-from bifmech.domain.units import Converted, convert
-from bifmech.errors import InputError, located, suggest
-from bifmech.files.output import csv_text
-from bifmech.files.tables import key, read_table
+from bifmech.errors import InputError, suggest
 from bifmech.simulation.timetable import Timetable
+from bifmech.theory.arrays import Array
 
 MAX_STEPS = 100_000
+_ON_TIME = 1e-7  # of an interval
+_SAME_TIME = 1e-12  # two levers' dosing times may differ by this share through rounding alone
 
 
 @dataclass(frozen=True)
 class Step:
-    """Levels in [start, end), in the domain's units. A lever that is not named stays at baseline."""
+    """Levels in [start, end), in the domain's units. A lever that is not named stays at baseline.
+
+    A dose is given at `start`, and again after each interval. Only where the step before ends at `start` with the same
+    dose, and was ended to change another lever, do its doses keep their times instead.
+    """
 
     start: float
     end: float
@@ -38,26 +41,6 @@ class Strategy:
     name: str
     schedule: Schedule
     note: str = ""
-
-
-@dataclass(frozen=True)
-class Dose:
-    """One dose of a lever; `number` counts that lever's doses from 1."""
-
-    time: float
-    lever: str
-    amount: float
-    number: int
-
-
-def doses(schedule: Schedule, levers: Sequence[Lever]) -> list[Dose]:
-    """Every dose that a checked schedule gives, in order of time."""
-    found = []
-    for lever in levers:
-        steps = [step for step in schedule if step.levers[lever.name]]
-        given = [(time, step.levers[lever.name]) for step in steps for time in lever.dose_times(step.start, step.end)]
-        found += [Dose(time, lever.name, amount, number) for number, (time, amount) in enumerate(given, 1)]
-    return sorted(found, key=lambda dose: dose.time)
 
 
 def check_schedule(
@@ -100,71 +83,73 @@ def check_schedule(
     ]
 
 
-def _column_units(levers: Sequence[Lever], time_unit: str) -> dict[str, str]:
-    return {"start": time_unit, "end": time_unit} | {lever.name: lever.dose_unit for lever in levers}
+def _phases(schedule: Schedule, lever: Lever) -> list[float]:
+    """For each checked step, how long after a multiple of the lever's interval its doses fall."""
+    phases: list[float] = []
+    for earlier, step in zip([None, *schedule], schedule, strict=False):
+        touches = earlier is not None and math.isclose(earlier.end, step.start, rel_tol=1e-12)
+        if (
+            earlier
+            and touches
+            and earlier.levers != step.levers
+            and earlier.levers[lever.name] == step.levers[lever.name]
+        ):
+            phases.append(phases[-1])
+            continue
+        late = math.remainder(step.start, lever.interval) if lever.interval and step.levers[lever.name] else 0.0
+        phases.append(late if abs(late) > _ON_TIME * (lever.interval or 0.0) else 0.0)
+    return phases
 
 
-def read_schedule(path: Path, levers: Sequence[Lever], horizon: float, time_unit: str) -> list[Step]:
-    """Bare numbers are in the domain's units; a cell or a heading may name another."""
-    units = _column_units(levers, time_unit)
-    sheet = read_table(path, units)
-    sheet.require("start", "end")
-    sheet.allow_only(units)
-    named = [lever.name for lever in levers if key(lever.name) in sheet.columns]
-    if levers and not named:
-        sheet.require(levers[0].name)
-
-    columns = {name: read_column(sheet, name, units[name], bare=units[name]) for name in ("start", "end", *named)}
-    steps = [
-        Step(columns["start"][row], columns["end"][row], {name: columns[name][row] for name in named})
-        for row in range(len(sheet.rows))
-    ]
-    with located(file=path):
-        return check_schedule(steps, levers, horizon, [f"row {number}" for number, _ in sheet.rows])
-
-
-def inline_schedule(tables: Any, levers: Sequence[Lever], horizon: float, time_unit: str) -> list[Step]:
-    """A scenario's [[schedule]] tables, whose times and doses carry units."""
-    if not isinstance(tables, list) or not all(isinstance(t, dict) and {"start", "end"} <= t.keys() for t in tables):
-        raise InputError("must be a file name, or [[schedule]] tables with start, end and lever levels", "schedule")
-    units = _column_units(levers, time_unit)
-    steps, places = [], [f"schedule step {n + 1}" for n in range(len(tables))]
-    for table, place in zip(tables, places, strict=True):
-        values = {}
-        for name, value in table.items():
-            with located(f"{place}, {name}"):
-                values[name] = convert(value, units[name]) if name in units and value != 0 else Converted(0)
-        steps.append(Step(values.pop("start"), values.pop("end"), values))
-    return check_schedule(steps, levers, horizon, places)
-
-
-def schedule_csv(schedule: Schedule, levers: Sequence[Lever]) -> str:
-    names = [lever.name for lever in levers]
-    return csv_text(["start", "end", *names], ([s.start, s.end, *(s.levers[name] for name in names)] for s in schedule))
+def dose_times(schedule: Schedule, lever: Lever) -> list[list[float]]:
+    """For each checked step, when it gives this lever's doses; never, if the lever is not dosed."""
+    found = []
+    for step, phase in zip(schedule, _phases(schedule, lever), strict=True):
+        interval = lever.interval if step.levers[lever.name] else None
+        first, last = (int(lever.applications(0, time - phase)) for time in (step.start, step.end))
+        found.append([float(f"{phase + n * interval:.14g}") for n in range(first, last)] if interval else [])
+    return found
 
 
 def to_timetable(schedules: Sequence[Schedule], levers: Sequence[Lever], horizon: float) -> Timetable:
-    """Checked schedules, each from 0 to the horizon."""
+    """Checked schedules, each from 0 to the horizon. Every step follows a spell at baseline, which may be empty."""
     longest = max(map(len, schedules))
     knots = np.full((2 * longest + 2, len(schedules)), float(horizon))
-    push = np.zeros((len(levers), 2 * longest + 1, len(schedules)))
     knots[0] = 0
+    push = np.zeros((len(levers), 2 * longest + 1, len(schedules)))
+    phase = np.zeros_like(push)
     for column, schedule in enumerate(schedules):
-        for index, step in enumerate(schedule):
-            knots[2 * index + 1 : 2 * index + 3, column] = step.start, step.end
-            push[:, 2 * index + 1, column] = [step.levers[lever.name] - lever.baseline for lever in levers]
-    return Timetable(np.maximum.accumulate(knots), push)
+        of_steps = slice(1, 2 * len(schedule), 2)
+        knots[1 : 2 * len(schedule) + 1, column] = [time for step in schedule for time in (step.start, step.end)]
+        for row, lever in enumerate(levers):
+            push[row, of_steps, column] = [step.levers[lever.name] - lever.baseline for step in schedule]
+            phase[row, of_steps, column] = _phases(schedule, lever) if lever.interval else 0.0
+    return Timetable(np.maximum.accumulate(knots), push, phase if phase.any() else None)
 
 
 def to_schedule(table: Timetable, levers: Sequence[Lever]) -> list[Step]:
-    """The first schedule of a timetable, with equal neighbours merged and spells at baseline left out."""
+    """The first schedule of a timetable with no phase, its equal neighbours merged and spells at baseline left out.
+
+    A new dose takes effect at the next dosing time, so that is where its step is made to start.
+    """
+    knots = table.knots[:, 0]
+    effective = [_next_dosing_times(knots, lever) for lever in levers]
+    edges = sorted({float(f"{time:.14g}") + 0.0 for times in effective for time in times})
     steps: list[Step] = []
-    knots = [float(f"{knot:.14g}") + 0.0 for knot in table.knots[:, 0]]
-    for (start, end), push in zip(pairwise(knots), table.push[:, :, 0].T, strict=True):
-        used = [p != 0 and lever.applications(start, end) for p, lever in zip(push, levers, strict=True)]
-        levels = {lever.name: float(f"{lever.baseline + p:.14g}") for p, lever in zip(push, levers, strict=True)}
-        if steps and steps[-1].end == start and steps[-1].levers == levels:
-            steps[-1] = Step(steps[-1].start, end, levels)
-        elif end > start and any(used):
+    for start, end in pairwise(edges):
+        segments = [np.searchsorted(times, (start + end) / 2) - 1 for times in effective]
+        pushes = [push[at, 0] if at >= 0 else 0.0 for push, at in zip(table.push, segments, strict=True)]
+        levels = {
+            lever.name: float(f"{lever.baseline + push:.14g}") for lever, push in zip(levers, pushes, strict=True)
+        }
+        if steps and steps[-1].end == start and (steps[-1].levers == levels or end - start < _SAME_TIME * end):
+            steps[-1] = Step(steps[-1].start, end, steps[-1].levers)
+        elif any(pushes):
             steps.append(Step(start, end, levels))
     return steps
+
+
+def _next_dosing_times(knots: Array, lever: Lever) -> Array:
+    if lever.interval is None:
+        return knots
+    return np.asarray(np.minimum(lever.interval * lever.applications(0, knots), knots[-1]))

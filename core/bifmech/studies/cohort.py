@@ -8,15 +8,17 @@ import numpy as np
 
 from bifmech.domain.parameters import Parameters, parameter
 from bifmech.domain.scenario import Scenario
+from bifmech.domain.settings import Names
 from bifmech.errors import InputError
 from bifmech.simulation.appraisal import appraise, is_appraised
 from bifmech.simulation.model import Model
 from bifmech.simulation.problem import Problem
-from bifmech.simulation.schedule import Step, to_timetable
-from bifmech.simulation.timetable import Timetable
+from bifmech.simulation.runs import run
+from bifmech.simulation.schedule import Step
+from bifmech.simulation.schedule_files import Prescription, as_planned
 from bifmech.simulation.tracing import ROUGH, trace
 from bifmech.studies.common_schedule import cheapest_schedule
-from bifmech.studies.members import Members
+from bifmech.studies.members import Members, Orders
 from bifmech.studies.runner import Runner
 from bifmech.studies.shares import Share
 from bifmech.studies.sweep import appraisal_columns, failure, plans
@@ -40,6 +42,7 @@ class CohortSettings(Parameters):
         0.9, "Find the cheapest schedule that switches this share of the stuck; 0 skips it", at_least=0, at_most=1
     )
     individual: int = parameter(20, "How many members get a plan of their own, to see what that saves", at_least=0)
+    ignore: Names = parameter([], "Columns of the table to skip")
     in_report: bool = parameter(True, "Whether `run` adds it to the report")
 
 
@@ -79,24 +82,31 @@ class Cohort:
     cheapest: Cheapest | None
     individual: Individual | None
     worth: Worth | None
+    named: list[str]  # the levers that the schedule sets
+    dosed_per: dict[str, str]  # the drugs whose doses follow each member's size, with the unit that says how
+    capped: int  # members whose own bounds did not allow the schedule's levels
 
     def to_frame(self) -> Any:
         return self.frame
 
     def to_dict(self) -> dict[str, Any]:
         parts = {name: getattr(self, name) for name in ("of_all", "of_stuck", "cheapest", "individual", "worth")}
-        return {"counts": self.counts, "schedule": [vars(step) for step in self.schedule]} | {
-            name: part and asdict(part) for name, part in parts.items()
-        }
+        return {
+            "counts": self.counts,
+            "capped": self.capped,
+            "dosed_per": self.dosed_per,
+            "schedule": [vars(step) for step in self.schedule],
+        } | {name: part and asdict(part) for name, part in parts.items()}
 
     def _repr_html_(self) -> str:
         return f"<p>The schedule switches {self.of_all}.</p>{self.frame._repr_html_()}"
 
 
-def _follow_group(members: Members, model: Model, table: Timetable) -> dict[str, Array]:
+def _follow_group(members: Members, model: Model, orders: Orders) -> dict[str, Array]:
     """Each member's place in STATUSES, its state at the horizon, and any appraisal."""
     settings = members.scenario.plan
-    done = members.run(model, table)
+    own, capped = members.timetable(model, orders)
+    done = run(model, own)
     kinds = {
         "not bistable": ~model.landscape.bistable,
         "already at the target": model.unaided == model.target_slot,
@@ -104,19 +114,18 @@ def _follow_group(members: Members, model: Model, table: Timetable) -> dict[str,
     }
     status = np.select(list(kinds.values()), [STATUSES.index(kind) for kind in kinds], STATUSES.index("switched"))
     x, y = sigmoid(done.at(settings.horizon))
-    columns = {"status": status, "x": x, "y": y}
+    columns = {"status": status, "x": x, "y": y, "capped": capped}
     if is_appraised(model, settings):
-        own = members.timetable(model, table)
         followed = trace(model, own, settings.discount_rate, _PANELS, ROUGH)
         rows = [appraisal_columns(one) for one in appraise(settings, own, followed, ROUGH)]
         columns |= {name: np.array([row[name] for row in rows], dtype=object) for name in rows[0]}
     return columns
 
 
-def _follow_schedule(scenario: Scenario, variants: Variants, table: Timetable) -> dict[str, list[Any]]:
+def _follow_schedule(scenario: Scenario, variants: Variants, orders: Orders) -> dict[str, list[Any]]:
     """The columns of a chunk of members."""
     members = Members(scenario, variants)
-    columns = {name: np.full(len(variants), None) for name in ("status", "x", "y", "reason")}
+    columns = {name: np.full(len(variants), None) for name in ("status", "x", "y", "capped", "reason")}
 
     def store(places: Array, found: Mapping[str, Any]) -> None:
         for name, values in found.items():
@@ -124,24 +133,24 @@ def _follow_schedule(scenario: Scenario, variants: Variants, table: Timetable) -
 
     for places, model in members.groups:
         try:
-            store(places, _follow_group(members, model, table))
+            store(places, _follow_group(members, model, orders))
         except Exception as error:  # find the member at fault, and keep the others
             if len(places) == 1:
                 members.failures[int(places[0])] = failure(error)
                 continue
             for half in np.array_split(places, 2):
-                store(half, _follow_schedule(scenario, variants.take(half), table))
+                store(half, _follow_schedule(scenario, variants.take(half), orders))
     failed = np.array(list(members.failures), dtype=int)
     store(failed, {"status": STATUSES.index("failed"), "reason": list(members.failures.values())})
     return {name: values.tolist() for name, values in columns.items()}
 
 
-def _outcomes(scenario: Scenario, variants: Variants, schedule: list[Step], runner: Runner, label: str) -> Any:
+def _outcomes(scenario: Scenario, variants: Variants, prescribed: Prescription, runner: Runner, label: str) -> Any:
     """A DataFrame with one row a member, and `status` as a place in STATUSES."""
     import pandas as pd
 
-    table = to_timetable([schedule], scenario.levers, scenario.plan.horizon)
-    parts = runner.map(label, _follow_schedule, scenario, [(chunk, table) for chunk in variants.chunks(_CHUNK)])
+    orders = Orders.of(prescribed, scenario)
+    parts = runner.map(label, _follow_schedule, scenario, [(chunk, orders) for chunk in variants.chunks(_CHUNK)])
     frame = pd.concat(map(pd.DataFrame, parts), ignore_index=True)
     texts = {name: frame.pop(name).fillna("") for name in ("losers", "reason") if name in frame}
     return frame.astype(float).astype({"status": int}).assign(**texts)
@@ -152,21 +161,23 @@ def _of_stuck(status: Array) -> Share:
 
 
 def cohort(
-    scenario: Scenario, problem: Problem, settings: CohortSettings, schedule: list[Step], runner: Runner
+    scenario: Scenario, problem: Problem, settings: CohortSettings, prescribed: Prescription, runner: Runner
 ) -> Cohort:
     import pandas as pd
 
     if settings.table and settings.vary:
         raise InputError("takes either vary or a table, not both", "cohort")
     variants = (
-        from_table(scenario, scenario.beside(settings.table))
+        from_table(scenario, scenario.beside(settings.table), [*settings.ignore, *scenario.document.ignore])
         if settings.table
         else sample(scenario, settings.vary, settings.size, 0)
     )
     for name in variants.names:
         if name.startswith("plan."):
             raise InputError("is the same for all members of a cohort; vary it in a sweep", name)
-    outcomes = _outcomes(scenario, variants, schedule, runner, "Cohort")
+    outcomes = _outcomes(scenario, variants, prescribed, runner, "Cohort")
+    schedule = prescribed.steps
+    capped = int(outcomes.pop("capped").sum())
     status = outcomes["status"].to_numpy()
     frame = pd.concat([pd.DataFrame(variants.columns()), outcomes], axis=1)
     frame["status"] = pd.Categorical.from_codes(status, STATUSES)
@@ -186,7 +197,9 @@ def cohort(
             )
         (found,) = runner.map("Cheapest schedule", cheapest_schedule, scenario, [(design, settings.share)])
         steps = [Step(**step) for step in found["schedule"]]
-        fitted, checked = (_outcomes(scenario, part, steps, runner, "Check") for part in (design, fresh))
+        fitted, checked = (
+            _outcomes(scenario, part, as_planned(steps, scenario.levers), runner, "Check") for part in (design, fresh)
+        )
         cheapest = Cheapest(
             goal=settings.share,
             reached=found["reached"],
@@ -215,4 +228,7 @@ def cohort(
         cheapest,
         individual,
         Worth.of(outcomes),
+        named=list(prescribed.named),
+        dosed_per=Orders.of(prescribed, scenario).dosed_per,
+        capped=capped,
     )

@@ -163,9 +163,16 @@ class Fit:
         return str(self.to_frame().to_html(index=False))
 
 
-def fit(data: str | Path | Choices, *, per_population: bool = False, group: str | None = None, seed: int = 0) -> Fit:
+def fit(
+    data: str | Path | Choices,
+    *,
+    per_population: bool = False,
+    group: str | None = None,
+    seed: int = 0,
+    ignore: Sequence[str] = (),
+) -> Fit:
     """Fit choices from a CSV or xlsx file, or given as `Choices`. Intervals are computed when first asked for."""
-    choices = data if isinstance(data, Choices) else Choices.read(data, group)
+    choices = data if isinstance(data, Choices) else Choices.read(data, group, ignore)
     if seed < 0:
         raise InputError("must be zero or more", "seed")
     sizes = np.abs(choices.gains).max(axis=0)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,11 @@ from pydantic import BaseModel
 
 from bifmech.domain.declaration import Domain
 from bifmech.domain.scenario import Scenario
+from bifmech.errors import InputError
 from bifmech.simulation.model import Model
 from bifmech.simulation.runs import Run, run
+from bifmech.simulation.schedule import Step, to_timetable
+from bifmech.simulation.schedule_files import Prescription
 from bifmech.simulation.timetable import Timetable
 from bifmech.studies.sweep import failure
 from bifmech.studies.variation import Variants
@@ -39,6 +43,38 @@ def _tiled(value: Any, copies: int) -> Any:
     if isinstance(value, tuple):
         return tuple(_tiled(item, copies) for item in value)
     return np.tile(value, copies) if isinstance(value, np.ndarray) else value
+
+
+@dataclass(frozen=True)
+class Orders:
+    """Schedules for the scenario's own values, and how they carry over to other members.
+
+    Where `sets` (levers, segments, n) is true, every member gets the level itself; elsewhere, its own baseline. The
+    drugs in `dosed_per` are scaled by each member's own factor for that unit.
+    """
+
+    table: Timetable
+    sets: Array
+    dosed_per: dict[str, str]
+
+    @classmethod
+    def of(cls, prescribed: Prescription, scenario: Scenario) -> "Orders":
+        levers, horizon = scenario.levers, scenario.plan.horizon
+        marks = {lever.name: lever.baseline + (lever.name in prescribed.named) for lever in levers}
+        marked = [Step(step.start, step.end, marks) for step in prescribed.steps]
+        for name, units in prescribed.dosed_per.items():
+            if len(units) > 1:
+                raise InputError(f"mixes ways to size the doses of {name}; write them all in one unit", "schedule")
+        dosed_per = {name: unit for name, units in prescribed.dosed_per.items() for unit in units if unit}
+        table = to_timetable([prescribed.steps], levers, horizon)
+        return cls(table, to_timetable([marked], levers, horizon).push > 0, dosed_per)
+
+    @classmethod
+    def planned(cls, table: Timetable, scenario: Scenario) -> "Orders":
+        """As `as_planned` has it for one schedule: in every step, all the levers that any step moves."""
+        moved = table.push != 0
+        sets = moved.any(axis=0) & moved.any(axis=1, keepdims=True)
+        return cls(table, sets, {lever.name: lever.dosed_per for lever in scenario.levers if lever.dosed_per})
 
 
 class Members:
@@ -86,19 +122,35 @@ class Members:
 
         return bool(np.allclose(behaviour(model), behaviour(self._model(last)), rtol=1e-9, atol=0))
 
-    def timetable(self, model: Model, table: Timetable) -> Timetable:
-        """The schedules for a group: one for all its members or one each, within each member's own bounds."""
-        by_name = {lever.name: push for lever, push in zip(self.scenario.levers, table.push, strict=True)}
-        pushes = [
-            np.clip(by_name.get(lever.name, 0 * table.push[0]), lever.low - lever.baseline, lever.high - lever.baseline)
-            for lever in model.levers
-        ]
-        push = np.array(np.broadcast_arrays(*pushes, table.knots[1:])[:-1])
-        return Timetable(np.broadcast_to(table.knots, (len(table.knots), push.shape[2])), push)
+    def timetable(self, model: Model, orders: Orders) -> tuple[Timetable, Array]:
+        """The orders as a group's members follow them, and for each whether its own bounds cut a level."""
+        table = orders.table
+        places = {lever.name: place for place, lever in enumerate(self.scenario.levers)}
+        shape = (table.push.shape[1], max(model.size, table.size))
+        push = np.zeros((len(model.levers), *shape))
+        phase = np.zeros_like(push)
+        capped = np.zeros(shape[1], dtype=bool)
+        for row, own in enumerate(model.levers):
+            if own.name not in places:
+                continue
+            place = places[own.name]
+            usual = self.scenario.levers[place]
+            level = usual.baseline + table.push[place]
+            if per := orders.dosed_per.get(own.name):
+                level = level * own.dose_scales[per] / usual.dose_scales[per]
+            allowed = np.clip(level, own.low, own.high)
+            is_set = orders.sets[place]
+            push[row] = np.where(is_set, allowed - own.baseline, 0.0)
+            phase[row] = 0.0 if table.phase is None else table.phase[place]
+            capped |= (is_set & ~np.isclose(allowed, level, rtol=1e-9, atol=0)).any(axis=0)
+        for name in places.keys() - {own.name for own in model.levers}:  # a cap of zero leaves no lever
+            capped |= table.push[places[name]].any(axis=0)
+        knots = np.broadcast_to(table.knots, (len(table.knots), shape[1]))
+        return Timetable(knots, push, None if table.phase is None else phase), capped
 
     def run(self, model: Model, table: Timetable) -> Run:
-        """Every schedule on every member of a group, schedule by schedule."""
+        """Every one of a planner's schedules on every member of a group, schedule by schedule."""
         if model.size > 1 and table.size > 1:
             table = table.take(np.arange(table.size).repeat(model.size))
             model = self._model(_tiled(model.domain, table.size // model.size), table.size)
-        return run(model, self.timetable(model, table))
+        return run(model, self.timetable(model, Orders.planned(table, self.scenario))[0])

@@ -5,6 +5,7 @@ from typing import Any
 
 from bifmech.domain.parameters import Parameters, parameter
 from bifmech.domain.scenario import Scenario
+from bifmech.domain.settings import Names
 from bifmech.errors import InputError
 from bifmech.planning.planner import plan
 from bifmech.simulation.appraisal import Appraisal
@@ -22,6 +23,7 @@ class SweepSettings(Parameters):
 
     vary: dict[str, Any] = parameter({}, "One or two parameters, each a list of values or {from, to, points}")
     table: str | None = parameter(None, "Instead, a CSV or xlsx file with one row a scenario")
+    ignore: Names = parameter([], "Columns of the table to skip")
     in_report: bool = parameter(True, "Whether `run` adds it to the report")
 
 
@@ -96,6 +98,8 @@ def sweep(scenario: Scenario, settings: SweepSettings, runner: Runner) -> Sweep:
     if settings.table and settings.vary:
         raise InputError("takes either vary or a table, not both", "sweep")
     variants = (
-        from_table(scenario, scenario.beside(settings.table)) if settings.table else grid(scenario, settings.vary)
+        from_table(scenario, scenario.beside(settings.table), [*settings.ignore, *scenario.document.ignore])
+        if settings.table
+        else grid(scenario, settings.vary)
     )
     return Sweep(plans(scenario, variants, runner, "Sweep"), variants.headings, not settings.table)

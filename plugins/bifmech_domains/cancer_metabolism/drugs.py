@@ -1,5 +1,6 @@
 """Treatments: a drug with one-compartment kinetics and a Hill effect, or a plain intensity."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import BeforeValidator, model_validator
@@ -12,7 +13,8 @@ Targets: TypeAlias = Annotated[tuple[Target, ...], BeforeValidator(lambda v: [v]
 TEMPERATURES = ("T_h", "T_o")
 _ACTS_ON = "The temperatures that it raises (T_h, T_o) or the payoffs that it lowers (L, G_h, G_o)"
 # For each field: its unit, and the other forms that it may take, each with the parameter that converts it.
-_DOSE = ("mg", {"mg/kg": "body_mass", "mg/m^2": "body_surface", "mmol": "molar_mass"})
+_DOSE_FORMS = {"mg/kg": "body_mass", "mg/m^2": "body_surface", "mmol": "molar_mass"}
+_DOSE = ("mg", _DOSE_FORMS)
 _SCALED_FORMS = {
     "max_dose": _DOSE,
     "max_total": _DOSE,
@@ -25,6 +27,15 @@ _EXAMPLES = {
     "body_surface": '"1.8 m^2" under [parameters]',
     "molar_mass": '"300 g/mol" to the drug',
 }
+
+
+def _lacking(size: str) -> str:
+    return f"needs {size}; add {size} = {_EXAMPLES[size]}"
+
+
+def dose_form(max_dose: Any) -> str:
+    """The unit per body size that a dose is written in, or nothing."""
+    return next((form for form in ("mg/kg", "mg/m^2") if is_in(max_dose, form)), "")
 
 
 def _check_effect(acts_on: tuple[str, ...], largest: float, field: str) -> None:
@@ -45,7 +56,7 @@ class Drug(Parameters):
         ..., "The time in which the concentration halves", unit="day", at_least=5e-4, at_most=1000
     )
     volume: float = parameter(..., "The volume that a dose spreads through", unit="L", above=0)
-    interval: float = parameter(..., "Doses are given at its multiples, from 0", unit="day", above=0)
+    interval: float = parameter(..., "The time between doses; the plan doses at its multiples", unit="day", above=0)
     max_dose: float = parameter(..., "The largest single dose", unit="mg", at_least=0)
     max_total: float | None = parameter(None, "The largest cumulative dose", unit="mg", at_least=0)
     tablet: float | None = parameter(None, "Doses come in whole tablets of this size", unit="mg", above=0)
@@ -58,11 +69,21 @@ class Drug(Parameters):
             raise InputError(f"one tablet is more than max_dose ({self.max_dose:g} mg); change either", "tablet")
         return self
 
-    def lever(self, name: str) -> Lever:
+    def lever(self, name: str, body: Mapping[str, Numbers], dosed_per: str) -> Lever:
+        """`body` has body_mass and body_surface, where they are known."""
+        sizes = {**body, "molar_mass": self.molar_mass}
+        scales = {form: _lacking(size) if sizes[size] is None else sizes[size] for form, size in _DOSE_FORMS.items()}
         return Lever(
-            name, self.max_dose, unit="mg", half_life=self.half_life, interval=self.interval, increment=self.tablet,
+            name,
+            self.max_dose,
+            unit="mg",
+            half_life=self.half_life,
+            interval=self.interval,
+            increment=self.tablet,
             max_total=self.max_total,
-        )  # fmt: skip
+            dose_scales=scales,
+            dosed_per=dosed_per,
+        )
 
     def response(self, amount: Numbers) -> Numbers:
         """The effect of this many mg in the body."""
@@ -100,7 +121,7 @@ def in_absolute_units(name: str, drug: dict[str, Any], body: dict[str, Any]) -> 
             for form, size in forms.items() if isinstance(value, str) else ():
                 if is_in(value, form):
                     if (scale := drug.get(size, body.get(size))) is None:
-                        raise InputError(f"'{value}' needs {size}; add {size} = {_EXAMPLES[size]}")
+                        raise InputError(f"'{value}' {_lacking(size)}")
                     drug[field] = (
                         f"{convert(value, form) * (_molar_mass(scale) if size == 'molar_mass' else scale):.15g} {unit}"
                     )

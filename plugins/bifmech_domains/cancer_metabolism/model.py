@@ -1,11 +1,11 @@
 """Table 1: hypoxic and oxygenated tumour cells, each burning glucose or lactate."""
 
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
-from pydantic import ValidationInfo, field_validator, model_validator
+from pydantic import ModelWrapValidatorHandler, PrivateAttr, ValidationInfo, field_validator, model_validator
 
 from bifmech import Conditions, Domain, Levels, Lever, Numbers, Pair, Words, parameter, percent
-from bifmech_domains.cancer_metabolism.drugs import TEMPERATURES, Drug, Exposure, in_absolute_units
+from bifmech_domains.cancer_metabolism.drugs import TEMPERATURES, Drug, Exposure, dose_form, in_absolute_units
 
 ILLUSTRATIVE = "Illustrative, not measured"
 _SWITCHER = {
@@ -47,6 +47,18 @@ class CancerMetabolism(Domain):
     exposures: dict[str, Exposure] = parameter({}, "Treatments of plain intensity, each a lever of its name")
     drugs: dict[str, Drug] = parameter({"switcher": _SWITCHER}, "Drugs, each a lever of its name")
 
+    _dosed_per: dict[str, str] = PrivateAttr({})  # how each max_dose was written, which its value in mg does not show
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _remember_dose_forms(cls, values: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        domain = validate(values)
+        written = values.get("drugs", {}) if isinstance(values, dict) else {}
+        domain._dosed_per = {
+            name: dose_form(drug["max_dose"]) for name, drug in written.items() if isinstance(drug, dict)
+        }
+        return domain
+
     @model_validator(mode="before")
     @classmethod
     def _no_example_drug_beside_exposures(cls, values: Any) -> Any:
@@ -67,7 +79,9 @@ class CancerMetabolism(Domain):
         return [*self.drugs.items(), *self.exposures.items()]
 
     def levers(self) -> list[Lever]:
-        return [treatment.lever(name) for name, treatment in self.treatments]
+        body = {"body_mass": self.body_mass, "body_surface": self.body_surface}
+        drugs = [drug.lever(name, body, self._dosed_per.get(name, "")) for name, drug in self.drugs.items()]
+        return drugs + [exposure.lever(name) for name, exposure in self.exposures.items()]
 
     def treated(self, level: Levels) -> dict[str, Numbers]:
         """The five model parameters under treatment. Effects add on a temperature and multiply on a payoff."""

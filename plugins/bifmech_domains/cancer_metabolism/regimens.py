@@ -12,6 +12,7 @@ _RESUME = 0.5  # and resumes below this
 _MOST_VISITS = 1000
 _DAYS_ON = 2  # of intermittent therapy
 _DAYS_OFF = 5
+_LONGEST_BEAT = 4  # of the longest interval
 _MOST_CYCLES = 5000
 _CHECK_IN_A_DISH = 0.5  # days, for an exposure, which has no dosing interval
 _RELAPSED = 0.1  # of the best response
@@ -19,11 +20,22 @@ _RELAPSED = 0.1  # of the best response
 
 def given(outcome: Outcome, lever: Lever) -> float:
     """The cumulative dose, or intensity times days."""
-    return sum(step.levers[lever.name] * lever.applications(step.start, step.end) for step in outcome.schedule)
+    if lever.interval:
+        return sum(dose.amount for dose in outcome.doses if dose.lever == lever.name)
+    return sum(step.levers[lever.name] * (step.end - step.start) for step in outcome.schedule)
 
 
 def _whole_tablets(lever: Lever, dose: float) -> float:
     return float(np.floor(dose / lever.increment + 1e-9) * lever.increment) if lever.increment else dose
+
+
+def _common_beat(intervals: list[float]) -> float:
+    """The shortest time that is a whole number of every interval, or the longest interval if none is near."""
+    for beat in max(intervals) * np.arange(1, _LONGEST_BEAT + 1):
+        doses = beat / np.array(intervals)
+        if np.allclose(doses, np.rint(doses)):
+            return float(beat)
+    return max(intervals)
 
 
 def regimens(study: Study) -> Iterator[Strategy]:
@@ -39,7 +51,7 @@ def regimens(study: Study) -> Iterator[Strategy]:
             lever.name: min(given(plan.outcome, lever) / lever.applications(0, horizon), lever.high) for lever in levers
         }
         yield Strategy("Metronomic", [Step(0, horizon, thin)], "The plan's total, spread evenly to the horizon.")
-    beat = max(lever.interval or _CHECK_IN_A_DISH for lever in levers)
+    beat = _common_beat([lever.interval or _CHECK_IN_A_DISH for lever in levers])
     on, off = (beat * np.ceil(days / beat - 1e-9) for days in (_DAYS_ON, _DAYS_OFF))
     if horizon / (on + off) <= _MOST_CYCLES:
         cycles = [Step(start, min(start + on, horizon), full) for start in np.arange(0, horizon - 1e-9, on + off)]
