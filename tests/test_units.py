@@ -69,6 +69,7 @@ def test_a_spelling_is_read_as_meant(text, unit, value):
         ("17 NM", "mmol/L", "not a unit"),
         ("17 hour", "mg", "unit of mass, such as mg"),
         ("17 h 30 min", "day", "not a unit"),
+        ("17 Gt9 Gt9 Gt9", "mg", "not a unit"),
         ("17 mg/kg", "", "no unit"),
         ("17 mg/kg/day", "1/day", "wrong unit"),
         ("17 %", "mg/kg", "wrong unit"),

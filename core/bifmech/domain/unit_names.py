@@ -102,6 +102,7 @@ _TERM = re.compile(
     r"\s*(?P<operator>[*/]?)\s*(?P<word>%|(?:[^\W\d]|[$€£¥°])+)(?:(?:\s*(?:\^|\*\*)\s*)?(?P<power>-?\d))?"
 )
 _LONGEST = 80  # characters; no real unit comes near it
+_HIGHEST_DEGREE = 9  # of all powers together; more is no real unit either, and could overflow a float
 
 
 class Term(NamedTuple):
@@ -124,7 +125,7 @@ def split_unit(text: str) -> list[Term] | None:
         power = int(found["power"] or 1)
         terms.append(Term(found["word"], -power if found["operator"] == "/" else power))
         text = text[found.end() :]
-    return terms
+    return terms if sum(abs(term.power) for term in terms) <= _HIGHEST_DEGREE else None
 
 
 def without_case(word: str) -> str:
