@@ -1,6 +1,9 @@
 """Scenario text: a commented template for a domain, and a fit written into a user's file."""
 
+import codecs
 import inspect
+import re
+import statistics
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -13,8 +16,10 @@ from bifmech.domain.scenario import Scenario
 from bifmech.domain.settings import FORMAT, Document, PlanSettings
 from bifmech.errors import InputError
 from bifmech.files.output import replace_file
-from bifmech.files.text import read_text
+from bifmech.files.text import MAX_DOCUMENT_BYTES, read_bytes, read_text
 from bifmech.studies.fitting import Fit
+
+_ENCODING_OF_MARK = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 def _lines(model: type[Parameters], table: str, values: Mapping[str, Any], time_unit: str) -> Iterator[str]:
@@ -68,8 +73,19 @@ def template(kind: type[Domain]) -> str:
     )
 
 
+def _saved_like(original: bytes, text: str) -> bytes:
+    """The text in the original's encoding, with its byte order mark and its line ends."""
+    mark = next((mark for mark in _ENCODING_OF_MARK if original.startswith(mark)), b"")
+    is_utf8 = original.decode(errors="ignore").encode() == original
+    encoding = _ENCODING_OF_MARK.get(mark, "utf-8" if is_utf8 else "cp1252")
+    line_ends = re.findall(r"\r\n|\n|\r", original.decode(encoding))
+    line_end = statistics.mode(line_ends or ["\n"])
+    # A letter that the encoding lacks can only be in the data's name, where TOML reads its escape.
+    return mark + text.replace("\n", line_end).encode(encoding, errors="backslashreplace")
+
+
 def write_fit(fit: Fit, scenario: Scenario, data_name: str) -> None:
-    """Set the domain's temperatures in the scenario's file and name their source, keeping its comments."""
+    """Set the domain's temperatures in the scenario's file and name their source, keeping its comments and its form."""
     names, path = scenario.domain.temperature_parameters, scenario.path
     if not names or path is None:
         raise InputError(
@@ -91,4 +107,5 @@ def write_fit(fit: Fit, scenario: Scenario, data_name: str) -> None:
             table, value = table.setdefault(part, {}), value[part]
         table[keys[-1]] = value[keys[-1]]
         document.setdefault("sources", {})[".".join(keys[1:])] = f"maximum-likelihood fit to {data_name}"
-    replace_file(Path(path).resolve(), tomlkit.dumps(document).encode())
+    content = _saved_like(read_bytes(path, MAX_DOCUMENT_BYTES), tomlkit.dumps(document))
+    replace_file(Path(path).resolve(), content)

@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import matplotlib as mpl
 import numpy as np
 import seaborn as sns
+from matplotlib import style
+from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure as Canvas
 from matplotlib.layout_engine import ConstrainedLayoutEngine
-from matplotlib.ticker import AutoLocator
+from matplotlib.ticker import AutoLocator, Formatter, LogFormatterMathtext, LogitFormatter, ScalarFormatter
 
 from bifmech.report.parts import COLOURS, Figure
 from bifmech.theory.arrays import Array
@@ -34,7 +35,6 @@ _STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "bifmech",  # so that the same run gives the same bytes
     "text.parse_math": False,  # a dollar sign in a user's label is a dollar sign
-    "text.usetex": False,
 }
 _NO_DATE = {"svg": {"Date": None, "Creator": None}, "pdf": {"CreationDate": None}, "png": {}}
 
@@ -47,16 +47,44 @@ class Rendered:
     tracks: list[Array]
 
 
+class _PlainNumbers(Formatter):
+    """Labels the ticks that a log axis would, but without math markup, which this style prints as it stands."""
+
+    def __init__(self, original: Formatter) -> None:
+        self.original = original
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return self.fix_minus(f"{x:g}")
+
+    def format_ticks(self, values: list[float]) -> list[str]:
+        labels = self.original.format_ticks(values)
+        return [self(value) if label else "" for value, label in zip(values, labels, strict=True)]
+
+
+def _tidy_ticks(axis: Axis) -> None:
+    if isinstance(locator := axis.get_major_locator(), AutoLocator):
+        locator.set_params(nbins=6, steps=[1, 2, 5, 10])  # ticks are most of the time that a figure takes
+    for formatter, replace in (
+        (axis.get_major_formatter(), axis.set_major_formatter),
+        (axis.get_minor_formatter(), axis.set_minor_formatter),
+    ):
+        if isinstance(formatter, LogFormatterMathtext | LogitFormatter):
+            replace(_PlainNumbers(formatter))
+        elif isinstance(formatter, ScalarFormatter):
+            formatter.set_useMathText(False)
+
+
 def render(figure: Figure, formats: Sequence[str]) -> Rendered:
-    with mpl.rc_context(_STYLE), warnings.catch_warnings():
+    # "default" sets aside the user's matplotlibrc, so that a report looks the same everywhere.
+    with style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws SVG text with its own fonts
         canvas, files = Canvas(figure.size, layout="constrained"), {}
         FigureCanvasAgg(canvas)  # one renderer, so that text is measured once
         followed = figure.draw(canvas)
         for axes in canvas.axes:
-            for axis in (axes.xaxis, axes.yaxis):
-                if isinstance(locator := axis.get_major_locator(), AutoLocator):
-                    locator.set_params(nbins=6, steps=[1, 2, 5, 10])  # ticks are most of the time that a figure takes
+            for panel in (axes, *axes.child_axes):  # insets and secondary axes too
+                _tidy_ticks(panel.xaxis)
+                _tidy_ticks(panel.yaxis)
         # Laid out once here, or savefig would draw everything twice for each format.
         ConstrainedLayoutEngine().execute(canvas)
         canvas.set_layout_engine(None)

@@ -11,7 +11,7 @@ import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from bifmech.errors import InputError, blamed
-from bifmech.files.output import json_text
+from bifmech.files.output import json_data, json_text
 from bifmech.report.drawing import render
 from bifmech.report.parts import Section, Table, shown
 from bifmech.theory.arrays import Array
@@ -107,4 +107,5 @@ def page_files(page: Page, name: str, formats: Sequence[str] = ()) -> dict[str, 
 
 
 def summary_text(head: dict[str, Any], sections: Sequence[Section]) -> str:
-    return json_text({**head, "version": __version__, "sections": {s.name: dict(s.facts) for s in sections if s.facts}})
+    facts = {section.name: data for section in sections if (data := json_data(section.facts))}
+    return json_text({**head, "version": __version__, "sections": facts})
