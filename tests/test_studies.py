@@ -1,3 +1,5 @@
+import json
+import os
 import signal
 import subprocess
 import sys
@@ -6,10 +8,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from scipy.stats import binomtest
 
 from bifmech import Runner, Step
+from bifmech.errors import InputError
+from bifmech.studies import cluster
 from bifmech.studies.shares import Share
 from reference import tax, tumour
 
@@ -163,10 +168,10 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_result(cli, write):
 
     write("mine.toml", LEAST_EFFORT)
     with (
-        LocalCluster(n_workers=0, host="127.0.0.1", processes=True, dashboard_address="127.0.0.1:0") as cluster,
-        Client(cluster) as client,
+        LocalCluster(n_workers=0, host="127.0.0.1", processes=True, dashboard_address="127.0.0.1:0") as local,
+        Client(local) as client,
     ):
-        address = cluster.scheduler_address
+        address = local.scheduler_address
         options = (
             "--no-nanny",
             "--no-dashboard",
@@ -191,3 +196,108 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_result(cli, write):
     cli(*SWEEP, "--workers", 1, "-o", "here")
     assert Path("out/sweep.csv").read_text() == Path("here/sweep.csv").read_text()
     assert np.isfinite(pd.read_csv("out/sweep.csv")["cost"]).all()
+
+
+def test_a_sensitivity_study_whose_samples_all_fail_gives_the_failure():
+    with pytest.raises(InputError, match=r"12 of 12 plans failed.*baseline_rate"):
+        tax(0.5).sensitivity({"baseline_rate": [0.7, 0.9]}, samples=4)
+
+
+def scaled(scenario, number):
+    """Stands for a plugin that reads a data file, in a study that is stopped at the number in another file."""
+    if Path("stop").read_text() == str(number):
+        raise KeyboardInterrupt
+    return [number * float(Path("factor").read_text()), float("nan")]
+
+
+def test_kept_chunks_are_dropped_when_a_data_file_changes(tmp_path, monkeypatch, capsys, write):
+    monkeypatch.chdir(tmp_path)
+    scenario = tax().scenario
+
+    def study(factor, stop=None):
+        write("factor", str(factor))
+        write("stop", str(stop))
+        rows = Runner(1, checkpoints=tmp_path / "kept").map("Study", scaled, scenario, [(n,) for n in range(20)])
+        return [value for value, _ in rows]
+
+    with pytest.raises(KeyboardInterrupt):
+        study(1, stop=15)
+    with pytest.raises(KeyboardInterrupt):
+        study(2, stop=2)
+    assert "starting afresh" in capsys.readouterr().err
+    assert study(2) == list(range(0, 40, 2))
+    assert "going on from 2 of 20" in capsys.readouterr().err
+
+
+def running(processes):
+    def alive(process):
+        try:
+            return process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    return list(filter(alive, processes))
+
+
+def long_sweep(write, *options):
+    write("mine.toml", LEAST_EFFORT)
+    command = ["bifmech", "sweep", "mine.toml", "--vary", "max_rate=0.6:0.9:5000", "-o", "out", *options]
+    return subprocess.Popen([sys.executable, "-m", *command], stderr=subprocess.PIPE, text=True, start_new_session=True)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
+@pytest.mark.parametrize("event", ["worker killed", "Ctrl-C", "parent terminated", "parent killed"])
+def test_a_stopped_study_says_so_once_and_leaves_no_process(cli, write, event):
+    process = long_sweep(write, "--workers", "2")
+    children = []
+    try:
+        wait_for(lambda: finished_chunks() >= 2)
+        children = psutil.Process(process.pid).children(recursive=True)
+        if event == "worker killed":
+            next(child for child in children if "LokyProcess" in " ".join(child.cmdline())).kill()
+        elif event == "Ctrl-C":
+            os.killpg(process.pid, signal.SIGINT)
+        else:
+            process.send_signal(signal.SIGKILL if event == "parent killed" else signal.SIGTERM)
+        _, said = process.communicate(timeout=60)
+        wait_for(lambda: not running(children))
+    finally:
+        for one in (process, *running(children)):
+            one.kill()
+    assert process.returncode
+    assert finished_chunks() >= 2
+    assert "Traceback" not in said
+    if event != "parent killed":
+        assert said.count("Finished chunks are kept") == 1
+        assert "Warning" not in said
+
+
+@pytest.fixture
+def scheduler(tmp_path):
+    """A Dask scheduler without workers: its process and its address."""
+    where = ("--host", "127.0.0.1", "--port", 0, "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+    file = tmp_path / "scheduler.json"
+    process = start("distributed.cli.dask_scheduler", *where, "--scheduler-file", file)
+    try:
+        wait_for(lambda: file.exists() and file.read_text().endswith("}"))
+        yield process, json.loads(file.read_text())["address"]
+    finally:
+        process.kill()
+        process.wait()
+
+
+def test_a_cluster_without_workers_and_then_without_a_scheduler(cli, write, scheduler, monkeypatch):
+    process, address = scheduler
+    monkeypatch.setattr(cluster, "_WORKER_SECONDS", 0.2)
+    write("mine.toml", LEAST_EFFORT)
+    said = cli(*SWEEP, "--scheduler", address, "-o", "out", status=2)
+    assert "has no worker; start one. Finished chunks are kept" in said
+    sweep = long_sweep(write, "--scheduler", address)
+    try:
+        assert "waiting up to" in sweep.stderr.readline()
+        process.kill()
+        _, said = sweep.communicate(timeout=60)
+    finally:
+        sweep.kill()
+    assert "stopped answering; start it again. Finished chunks are kept" in said
+    assert "Traceback" not in said

@@ -1,5 +1,6 @@
 """Options and printing that several commands share."""
 
+import signal
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -49,6 +50,9 @@ runner_options = together(
 def runner_for(folder: Path, workers: int | None, scheduler: str | None) -> "Runner":
     from bifmech.studies.runner import Runner
 
+    # A plain `kill`, or a batch queue's time limit, stops the command as Ctrl-C does.
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    click.get_current_context().call_on_close(lambda: signal.signal(signal.SIGTERM, previous))
     return Runner(workers, scheduler, folder / ".bifmech-chunks")
 
 

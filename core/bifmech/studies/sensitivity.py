@@ -15,6 +15,7 @@ from bifmech.studies.variation import MAX_PLANS, Variants, pair, specified
 from bifmech.theory.arrays import check_size
 
 _INDICES = {"S1": "first_order", "S1_conf": "first_order_95", "ST": "total", "ST_conf": "total_95"}
+_FEWEST_SAMPLES = 2  # that have a variance
 
 
 class SensitivitySettings(Parameters):
@@ -72,9 +73,13 @@ def sensitivity(scenario: Scenario, settings: SensitivitySettings, runner: Runne
     points = sample(design, settings.samples, calc_second_order=False, seed=seed)
     found = plans(scenario, Variants.of(dict(zip(ranges, points.T, strict=True))), runner, "Sensitivity")
     whole = (found["verdict"] != "failed").to_numpy().reshape(-1, block).all(axis=1)
-    notes = [f"{(~whole).sum()} of {len(whole)} base samples are left out, as one of their plans failed."] * int(
-        not whole.all()
-    )
+    notes = []
+    if not whole.all():
+        reasons = found["reason"][found["verdict"] == "failed"]
+        failures = f"{len(reasons)} of {len(found)} plans failed, the first with: {reasons.iloc[0]}"
+        if whole.sum() < _FEWEST_SAMPLES:
+            raise InputError(f"has too few results for indices, as {failures}", "sensitivity")
+        notes.append(f"{(~whole).sum()} of {len(whole)} base samples are left out, as {failures}")
     outputs = {
         "cost": found["cost"],
         "switches": found["verdict"].isin(["switch", "fragile"]).astype(float),
@@ -83,7 +88,7 @@ def sensitivity(scenario: Scenario, settings: SensitivitySettings, runner: Runne
     rows = []
     for output, series in outputs.items():
         values = series.to_numpy()[whole.repeat(block)]
-        if whole.sum() < 2 or np.ptp(values) <= 1e-9 * np.abs(values).max():
+        if np.ptp(values) <= 1e-9 * np.abs(values).max():
             notes.append(f"'{output}' does not vary over these ranges, so it has no indices.")
             continue
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # a resample may have no variance
