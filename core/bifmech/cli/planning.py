@@ -1,5 +1,6 @@
 """run, plan and simulate."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -47,8 +48,9 @@ def run(
 ) -> None:
     """Plan, check and write the report. SCENARIO is a file or a shipped example's name."""
     study = bifmech.load(scenario, plugins)
-    _print_plan(study)
     folder = output or Path("reports", study.scenario.name)
+    with suppress(BrokenPipeError):  # the report is wanted even if nothing reads the terminal's text
+        _print_plan(study)
     click.echo(f"Report: {study.report(folder, figures, runner_for(folder, workers, scheduler)) / 'report.html'}")
 
 

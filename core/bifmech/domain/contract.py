@@ -67,8 +67,6 @@ def check_contract(domain: Domain) -> list[Lever]:
     returned(domain, "words", Words, "bifmech.Words")
     returned(domain, "describe", str, "a text", 0.2, 0.7)
     levers = checked_levers(domain)
-    if not levers:
-        raise broken(type(domain), "levers", "returned no lever from levers()")
     level = {lever.name: lever.baseline + _PUSH * (lever.high - lever.baseline) for lever in levers}
     _check_shapes(domain, level)
     check_parties(domain, level, _X, _Y)

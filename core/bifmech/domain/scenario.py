@@ -6,13 +6,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from bifmech.domain.addresses import Address as Address
-from bifmech.domain.addresses import addresses_of, plain_name
+from bifmech.domain.addresses import Address, addresses_of, plain_name
 from bifmech.domain.contract import check_contract, read_domain
 from bifmech.domain.declaration import Domain
 from bifmech.domain.lever import Lever
 from bifmech.domain.parameters import Entry
-from bifmech.domain.plan_table import effort_unit as effort_unit
 from bifmech.domain.plan_table import plan_units, read_plan
 from bifmech.domain.registry import Registry, registry_with
 from bifmech.domain.settings import FORMAT, Document, PlanSettings, flattened

@@ -31,6 +31,8 @@ def domain_faults(subject: type[Domain] | Domain) -> list[str]:
     try:
         domain = read_domain(kind, {}) if isinstance(subject, type) else subject
         levers = check_contract(domain)
+        if not levers:  # a scenario may leave none, but the values that a domain is tried at should not
+            raise broken(kind, "levers", "returned no lever from levers()")
         check_time_unit(kind)
         read_plan(domain, levers, {})
         faults += map(str, _behaviour_faults(domain, levers))

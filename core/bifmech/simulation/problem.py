@@ -9,7 +9,8 @@ from typing import Any, Self
 import numpy as np
 
 from bifmech.domain.lever import Lever
-from bifmech.domain.scenario import Scenario, effort_unit
+from bifmech.domain.plan_table import effort_unit
+from bifmech.domain.scenario import Scenario
 from bifmech.domain.settings import PlanSettings
 from bifmech.errors import InputError
 from bifmech.simulation.goals import Level

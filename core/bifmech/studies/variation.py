@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from bifmech.domain.addresses import Address
 from bifmech.domain.columns import read_column
-from bifmech.domain.scenario import Address, Scenario
+from bifmech.domain.scenario import Scenario
 from bifmech.domain.units import Converted, convert
 from bifmech.errors import InputError, located, suggest
 from bifmech.files.tables import key, read_table
