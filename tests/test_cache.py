@@ -12,7 +12,7 @@ import bifmech
 
 KERNEL = """
 from bifmech.middle import SIZE
-from bifmech.theory.compiling import compiled
+from bifmech.kernels.compiling import compiled
 
 @compiled
 def size():

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from bifmech.domain.units import is_in as is_in
     from bifmech.errors import InputError as InputError
     from bifmech.files.games import read_game as read_game
+    from bifmech.kernels.arrays import Numbers as Numbers
     from bifmech.planning.planner import Plan as Plan
     from bifmech.planning.rounding import rounded_up as rounded_up
     from bifmech.report.charts import draw_branches as draw_branches
@@ -46,7 +47,6 @@ if TYPE_CHECKING:
     from bifmech.studies.fitting import Fit as Fit
     from bifmech.studies.fitting import fit as fit
     from bifmech.studies.runner import Runner as Runner
-    from bifmech.theory.arrays import Numbers as Numbers
     from bifmech.theory.game import Game as Game
 
 _HOMES = {
@@ -69,7 +69,7 @@ _HOMES = {
     "studies.runner": ["Runner"],
     "studies.choices": ["Choices"],
     "report.charts": ["draw_branches", "draw_tipping_map", "label_lever", "label_share", "legend_below"],
-    "theory.arrays": ["Numbers"],
+    "kernels.arrays": ["Numbers"],
     "theory.game": ["Game"],
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}

@@ -12,12 +12,12 @@ from bifmech.domain.parameters import Parameters, parameter
 from bifmech.domain.settings import FORMAT
 from bifmech.files.output import as_text_cell, csv_text, write_folder
 from bifmech.files.text import read_text
+from bifmech.kernels.arrays import logit
 from bifmech.report import plan_sections, study_sections
 from bifmech.report.parts import Section
 from bifmech.simulation.schedule_files import schedule_csv
 from bifmech.studies.fitting import fit
 from bifmech.studies.runner import Runner
-from bifmech.theory.arrays import logit
 
 if TYPE_CHECKING:
     from bifmech.api.study import Study

@@ -13,6 +13,7 @@ from bifmech.domain.declaration import Levels
 from bifmech.domain.lever import Lever
 from bifmech.domain.scenario import Scenario
 from bifmech.errors import InputError, located, suggest
+from bifmech.kernels.arrays import Array, Numbers, Point, check_size, logit, numbers, rows, sigmoid
 from bifmech.planning import comparisons, planner
 from bifmech.planning.robustness import Robustness, robustness
 from bifmech.planning.wording import appraisal_sentences, show_schedule
@@ -27,7 +28,6 @@ from bifmech.studies.cohort import Cohort, CohortSettings, cohort
 from bifmech.studies.runner import Runner
 from bifmech.studies.sensitivity import Sensitivity, SensitivitySettings, sensitivity
 from bifmech.studies.sweep import Sweep, SweepSettings, sweep
-from bifmech.theory.arrays import Array, Numbers, Point, check_size, logit, numbers, rows, sigmoid
 from bifmech.theory.branches import Diagram
 from bifmech.theory.game import Game
 

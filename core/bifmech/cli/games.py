@@ -34,8 +34,8 @@ def solve(
 ) -> None:
     """Analyse a game from a TOML, CSV, xlsx or .nfg file."""
     from bifmech.api.solve import analyse
+    from bifmech.kernels.arrays import temperatures
     from bifmech.report.game_sections import analysis_section
-    from bifmech.theory.arrays import temperatures
 
     named = bifmech.read_game(game, ignore)
     with located(file=game):

@@ -10,7 +10,7 @@ from bifmech.domain.declaration import Conditions, Domain, Levels
 from bifmech.domain.lever import Lever
 from bifmech.errors import InputError, PluginError, place_of, plugin_failure
 from bifmech.files.tables import key
-from bifmech.theory.arrays import Array, Numbers, rows
+from bifmech.kernels.arrays import Array, Numbers, rows
 
 MAX_LEVERS = 8
 _RESERVED = ("start", "end", "time", "x", "y", "welfare")  # the other columns of schedules and trajectories

@@ -20,7 +20,7 @@ from bifmech.domain.checks import (
 from bifmech.domain.declaration import Domain, Levels, Words
 from bifmech.domain.lever import Lever
 from bifmech.errors import InputError, suggest
-from bifmech.theory.arrays import Array
+from bifmech.kernels.arrays import Array
 
 # Not two points, so that an axis of populations or of actions cannot pass for the axis of points.
 _X = np.array([0.1, 0.3, 0.5, 0.7, 0.9])

@@ -8,7 +8,7 @@ from typing import ClassVar, TypeAlias
 from bifmech.domain.lever import Lever
 from bifmech.domain.parameters import Parameters
 from bifmech.errors import suggest
-from bifmech.theory.arrays import Numbers
+from bifmech.kernels.arrays import Numbers
 from bifmech.theory.payoffs import Diagonal, expected
 
 Levels: TypeAlias = Mapping[str, Numbers]  # by lever name

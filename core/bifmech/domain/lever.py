@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from bifmech.theory.arrays import Numbers
+from bifmech.kernels.arrays import Numbers
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from bifmech.domain.declaration import Domain, Levels
 from bifmech.domain.lever import Lever
 from bifmech.domain.plan_table import check_time_unit, read_plan
 from bifmech.errors import InputError, PluginError, place_in_plugin, place_of
-from bifmech.theory.arrays import Array, Numbers, rows
+from bifmech.kernels.arrays import Array, Numbers, rows
 
 
 def required_parameters(kind: type[Domain]) -> list[str]:

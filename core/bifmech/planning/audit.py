@@ -4,13 +4,13 @@ from itertools import product
 
 import numpy as np
 
+from bifmech.kernels.arrays import Array
 from bifmech.planning.judging import sampled_run
 from bifmech.simulation.limits import limits_passed
 from bifmech.simulation.outcome import Outcome
 from bifmech.simulation.problem import Problem
 from bifmech.simulation.runs import run
 from bifmech.simulation.timetable import Timetable
-from bifmech.theory.arrays import Array
 
 _MARGIN_STEPS = ((0.03, 33), (0.001, 30))  # a coarse pass and then a fine one: the step, and how many are tried
 _FINENESS = 8  # of the runs that show whether a level is met

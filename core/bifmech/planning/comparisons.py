@@ -7,6 +7,7 @@ import numpy as np
 
 from bifmech.domain.checks import checked_conditions
 from bifmech.errors import InputError
+from bifmech.kernels.arrays import rows
 from bifmech.planning.audit import failed_corners, is_in_time
 from bifmech.planning.planner import Plan
 from bifmech.planning.rounding import TIME_DIGITS, rounded_up
@@ -16,7 +17,6 @@ from bifmech.simulation.problem import Problem
 from bifmech.simulation.schedule import Schedule, Step, Strategy, to_schedule
 from bifmech.simulation.timetable import Timetable
 from bifmech.theory.analysis import game_class
-from bifmech.theory.arrays import rows
 from bifmech.theory.mechanisms import hysteresis_settings, mechanism
 from bifmech.theory.payoffs import Diagonal
 

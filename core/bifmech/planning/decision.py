@@ -5,13 +5,13 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from bifmech.kernels.arrays import logit
 from bifmech.planning.audit import is_in_time, is_sound, measure
 from bifmech.planning.holding import Holding, find_hold
 from bifmech.planning.switching import find_switch, most_robust
 from bifmech.planning.traps import is_provable, looks_trapped
 from bifmech.simulation.outcome import Outcome, replay
 from bifmech.simulation.problem import Problem
-from bifmech.theory.arrays import logit
 from bifmech.theory.basins import NOWHERE
 
 Verdict: TypeAlias = Literal["switch", "fragile", "hold", "no-gain", "impossible", "not-found", "reach"]

@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from bifmech.theory.arrays import Array
+from bifmech.kernels.arrays import Array
 
 # Takes genes (genes, n) and the cost that each must beat (-inf skips it); returns each one's violation and cost.
 Judge: TypeAlias = Callable[[Array, Array], tuple[Array, Array]]

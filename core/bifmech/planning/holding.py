@@ -5,6 +5,7 @@ from itertools import product
 
 import numpy as np
 
+from bifmech.kernels.arrays import Array, Point
 from bifmech.planning.evolution import Population, evolve
 from bifmech.planning.rounding import LEVEL_DIGITS, enactable, significant
 from bifmech.planning.search import SEED
@@ -15,7 +16,6 @@ from bifmech.simulation.problem import Problem, overspend
 from bifmech.simulation.runs import run
 from bifmech.simulation.schedule import to_schedule
 from bifmech.simulation.timetable import Timetable
-from bifmech.theory.arrays import Array, Point
 
 _LATTICE = 400  # levels tried first
 _DOSED_LATTICE = 36  # fewer, as each takes a periodic orbit

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from bifmech.kernels.arrays import Array
 from bifmech.planning.search import STEP_PENALTY
 from bifmech.simulation.appraisal import money_moved, present_value
 from bifmech.simulation.goals import distance_from_tipping
@@ -12,7 +13,6 @@ from bifmech.simulation.problem import Problem, overspend
 from bifmech.simulation.runs import Run, run
 from bifmech.simulation.timetable import Timetable
 from bifmech.simulation.tracing import ROUGH, trace
-from bifmech.theory.arrays import Array
 
 _PANELS = 7  # while the levers are on, and again after, at the least fineness
 _AFTERMATH = 48  # paces that a run is followed for after the levers have gone

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from bifmech.domain.settings import FORMAT
+from bifmech.kernels.arrays import Point, sigmoid
 from bifmech.planning import reasons
 from bifmech.planning.audit import margin_reached
 from bifmech.planning.decision import Verdict, decide
@@ -15,7 +16,6 @@ from bifmech.simulation.appraisal import Appraisal, appraisal_fields
 from bifmech.simulation.outcome import Outcome, point, replay
 from bifmech.simulation.problem import Problem
 from bifmech.simulation.schedule import Step
-from bifmech.theory.arrays import Point, sigmoid
 
 
 @dataclass(frozen=True)

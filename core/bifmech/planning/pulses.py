@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bifmech.kernels.arrays import Array
 from bifmech.planning.rounding import TIME_DIGITS, enactable, significant
 from bifmech.simulation.problem import Problem
 from bifmech.simulation.runs import run
 from bifmech.simulation.timetable import Timetable
-from bifmech.theory.arrays import Array
 
 LADDER = 3.0 ** -np.arange(17)  # levels, as shares of the cap, that show how weak a pulse may be
 _NEARLY_FULL = 0.995  # a level above it is the cap itself

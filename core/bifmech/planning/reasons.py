@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from bifmech.domain.declaration import Words, percent
+from bifmech.kernels.arrays import Array, sigmoid
 from bifmech.planning.audit import measure
 from bifmech.planning.decision import Decision, must_pay
 from bifmech.planning.findings import Dissent, Findings, Pause
@@ -16,7 +17,6 @@ from bifmech.planning.wording import listed, price_sentences, show_amount, show_
 from bifmech.simulation.long_run import cycle_length
 from bifmech.simulation.outcome import Outcome, point
 from bifmech.simulation.problem import Problem
-from bifmech.theory.arrays import Array, sigmoid
 from bifmech.theory.dynamics import PURE_START
 
 _HEADLINES = {

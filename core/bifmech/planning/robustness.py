@@ -6,6 +6,7 @@ import numpy as np
 
 from bifmech.domain.checks import checked_conditions
 from bifmech.domain.declaration import Levels
+from bifmech.kernels.arrays import Array, rows
 from bifmech.planning.audit import measure
 from bifmech.planning.no_return import point_of_no_return
 from bifmech.planning.planner import Plan
@@ -13,7 +14,6 @@ from bifmech.planning.switching import find_switch
 from bifmech.simulation.dosing import Dose
 from bifmech.simulation.outcome import Outcome, replay
 from bifmech.simulation.problem import Problem
-from bifmech.theory.arrays import Array, rows
 from bifmech.theory.learners import Update, learn
 
 LEARNER_PAIRS = 200

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from bifmech.kernels.arrays import Array
 from bifmech.simulation.problem import Control
-from bifmech.theory.arrays import Array
 
 LEVEL_DIGITS = 3
 TIME_DIGITS = 4

@@ -14,10 +14,10 @@ from typing import TypeAlias
 
 import numpy as np
 
+from bifmech.kernels.arrays import Array
 from bifmech.planning.evolution import Population, evolve
 from bifmech.planning.pulses import LADDER, Pulses
 from bifmech.simulation.timetable import Timetable
-from bifmech.theory.arrays import Array
 
 # Takes a timetable and the cost that each schedule must beat; returns each one's violation and cost.
 Assess: TypeAlias = Callable[[Timetable, Array], tuple[Array, Array]]

@@ -10,9 +10,9 @@ from itertools import product
 import numpy as np
 
 from bifmech.domain.checks import checked_conditions, peak_exposure
+from bifmech.kernels.arrays import Array, rows
+from bifmech.kernels.compiling import compiled
 from bifmech.simulation.problem import Problem
-from bifmech.theory.arrays import Array, rows
-from bifmech.theory.compiling import compiled
 
 LARGEST_FACTOR = 1e6
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from bifmech.domain.lever import Lever
+from bifmech.kernels.arrays import Array, Numbers
 from bifmech.report.parts import COLOURS
 from bifmech.simulation.tipping import TippingMap
-from bifmech.theory.arrays import Array, Numbers
 from bifmech.theory.branches import Diagram
 
 PALE = ("#DCEAF5", "#FBE7D8")  # of the first two colours, for regions

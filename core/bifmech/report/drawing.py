@@ -15,8 +15,8 @@ from matplotlib.figure import Figure as Canvas
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import AutoLocator, Formatter, LogFormatterMathtext, LogitFormatter, ScalarFormatter
 
+from bifmech.kernels.arrays import Array
 from bifmech.report.parts import COLOURS, Figure
-from bifmech.theory.arrays import Array
 
 _STYLE: Any = {
     **sns.axes_style("ticks"),

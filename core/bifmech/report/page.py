@@ -12,9 +12,9 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from bifmech.errors import InputError, blamed
 from bifmech.files.output import json_data, json_text
+from bifmech.kernels.arrays import Array
 from bifmech.report.drawing import render
 from bifmech.report.parts import Section, Table, shown
-from bifmech.theory.arrays import Array
 from bifmech.version import __version__
 
 FORMATS = ("svg", "pdf", "png")

@@ -10,6 +10,7 @@ import numpy as np
 from bifmech.domain.declaration import Levels, Words, percent
 from bifmech.domain.lever import Lever
 from bifmech.domain.scenario import Scenario
+from bifmech.kernels.arrays import Array
 from bifmech.planning.comparisons import Comparison
 from bifmech.planning.planner import Plan
 from bifmech.planning.robustness import LEARNER_PAIRS, LEARNER_STEP, Robustness
@@ -19,7 +20,6 @@ from bifmech.report.charts import PALE, draw_basins, draw_branches, label_lever,
 from bifmech.report.parts import COLOURS, Figure, Section, Table, shown
 from bifmech.simulation.outcome import Outcome
 from bifmech.simulation.schedule import Step
-from bifmech.theory.arrays import Array
 from bifmech.theory.branches import Diagram
 
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from bifmech.domain.checks import checked_money, checked_parties
 from bifmech.domain.settings import PlanSettings
+from bifmech.kernels.arrays import Array, Numbers
 from bifmech.simulation.long_run import cycle_length, long_run
 from bifmech.simulation.model import Model
 from bifmech.simulation.runs import Run
 from bifmech.simulation.timetable import Timetable
 from bifmech.simulation.tracing import Trace, settling_times, trace
-from bifmech.theory.arrays import Array, Numbers
 
 _NEGLIGIBLE = 1e-7  # of the size of welfare: a smaller gain is the integrator's error
 _MOST_CYCLES = 2000  # that a hold under doses is followed for past the horizon; its orbit's mean stands for the rest

@@ -9,7 +9,7 @@ from functools import cache
 
 import numpy as np
 
-from bifmech.theory.arrays import Array, Numbers
+from bifmech.kernels.arrays import Array, Numbers
 
 _FINE_POINTS = 513  # of a panel; straight lines between them are within 1e-6 of the polynomial's own bend
 _PEAK_PANELS = 4  # the highest panels by their nodes, one of which holds the peak between nodes

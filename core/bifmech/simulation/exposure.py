@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from bifmech.domain.lever import Lever
+from bifmech.kernels.arrays import Array, Numbers, rows
+from bifmech.kernels.compiling import compiled
 from bifmech.simulation.timetable import Timetable
-from bifmech.theory.arrays import Array, Numbers, rows
-from bifmech.theory.compiling import compiled
 
 _WASHOUT = np.array([1, 2, 3.5, 5, 7, 10, 14, 20, 30, 48])  # half-lives; after the last, 4e-15 is left
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from bifmech.domain.declaration import Levels
 from bifmech.errors import InputError
+from bifmech.kernels.arrays import check_size, sigmoid
 from bifmech.simulation.outcome import point
 from bifmech.simulation.problem import Problem
 from bifmech.simulation.runs import State, run
 from bifmech.simulation.schedule import Step, check_schedule, to_schedule
 from bifmech.simulation.timetable import Timetable
-from bifmech.theory.arrays import check_size, sigmoid
 
 Policy: TypeAlias = Callable[[float, float, float, Levels], Levels]  # time, x, y and the levels so far, to new levels
 

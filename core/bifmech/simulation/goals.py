@@ -9,9 +9,9 @@ import numpy as np
 from bifmech.domain.declaration import Words
 from bifmech.errors import InputError, suggest
 from bifmech.files.tables import key
+from bifmech.kernels.arrays import Array
 from bifmech.simulation.curves import Curve
 from bifmech.simulation.runs import Run
-from bifmech.theory.arrays import Array
 
 
 def distance_from_tipping(done: Run) -> Array:

@@ -7,13 +7,14 @@ import numpy as np
 
 from bifmech.domain.checks import peak_exposure
 from bifmech.domain.lever import Lever
+from bifmech.kernels.arrays import Array, sigmoid
+from bifmech.kernels.integrator import integrate
 from bifmech.simulation.exposure import exposures, with_doses
 from bifmech.simulation.model import Model
 from bifmech.simulation.runs import State, varying_pieces
 from bifmech.simulation.timetable import Timetable
 from bifmech.simulation.tracing import ROUGH, resolved
-from bifmech.theory.arrays import Array, sigmoid
-from bifmech.theory.integrator import integrate
+from bifmech.theory.payoffs import EQ_2
 
 _LONGEST_CYCLE = 60  # of the longest dosing interval
 _AFTER_A_DOSE = np.geomspace(1e-3, 1, 10)[:-1]  # of an interval: the first panels, as things move most early on
@@ -96,7 +97,7 @@ def _onto_orbit(model: Model, push: Array, start: State) -> Array:
     settled = _SETTLED * min(1.0, cycles * length / model.pace)
     logits = start.logits
     for _ in range(_MOST_CYCLES // cycles + 1):
-        (later,) = integrate(logits, field, durations, only_last)
+        (later,) = integrate(EQ_2, logits, field, durations, only_last)
         if np.allclose(later, logits, rtol=settled, atol=settled):
             break
         logits = later

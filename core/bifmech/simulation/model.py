@@ -8,7 +8,7 @@ import numpy as np
 
 from bifmech.domain.checks import checked_conditions, checked_levers, checked_welfare
 from bifmech.domain.declaration import Domain, Levels
-from bifmech.theory.arrays import Array, Numbers, logit, rows, sigmoid
+from bifmech.kernels.arrays import Array, Numbers, logit, rows, sigmoid
 from bifmech.theory.basins import SADDLE, Landscape
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from bifmech.domain.settings import FORMAT
+from bifmech.kernels.arrays import Array, Numbers, Point
 from bifmech.simulation.appraisal import Appraisal, appraisal_fields, appraise, for_all_time, is_appraised
 from bifmech.simulation.curves import Curve
 from bifmech.simulation.dosing import Dose, doses
@@ -15,7 +16,6 @@ from bifmech.simulation.limits import limits_passed
 from bifmech.simulation.problem import Problem
 from bifmech.simulation.schedule import Schedule, Step, check_schedule
 from bifmech.simulation.tracing import FINE, Trace, trace
-from bifmech.theory.arrays import Array, Numbers, Point
 
 _PANELS = 200  # up to the horizon, before any is cut; with four parts each, enough for a smooth figure
 _RATES_TRIED = np.geomspace(1e-4, 10, 50)  # for a change of sign in the net present value

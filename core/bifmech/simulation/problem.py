@@ -13,12 +13,12 @@ from bifmech.domain.plan_table import effort_unit
 from bifmech.domain.scenario import Scenario
 from bifmech.domain.settings import PlanSettings
 from bifmech.errors import InputError
+from bifmech.kernels.arrays import Array, Numbers
 from bifmech.simulation.goals import Level
 from bifmech.simulation.model import Model
 from bifmech.simulation.runs import Run
 from bifmech.simulation.schedule import Schedule, to_timetable
 from bifmech.simulation.timetable import Timetable
-from bifmech.theory.arrays import Array, Numbers
 
 MAX_DOSES = 5000
 _ROUNDING = 1e-12

@@ -8,13 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from bifmech.domain.declaration import Levels
+from bifmech.kernels.arrays import Array, Numbers, sigmoid
+from bifmech.kernels.integrator import integrate
+from bifmech.kernels.pieces import fit_pieces
 from bifmech.simulation.curves import Curve, node_places, running_weights
 from bifmech.simulation.exposure import Exposure, exposures, washout_times, with_doses
 from bifmech.simulation.model import Model
 from bifmech.simulation.timetable import Timetable
-from bifmech.theory.arrays import Array, Numbers, sigmoid
-from bifmech.theory.integrator import integrate
-from bifmech.theory.pieces import fit_pieces
+from bifmech.theory.payoffs import EQ_2, lasting_error
 
 _BLOCK = 3000  # segments times batch size fitted at once: bounds memory, and stays in the processor's cache
 
@@ -113,11 +114,11 @@ def run(model: Model, table: Timetable, *, parts: int = 1, washout: bool = True,
         for first in range(0, len(spans), block):
             segments = np.arange(first, min(first + block, len(spans)))
             pieces = varying_pieces(model, acting, segments, spans[segments], parts)
-            path[first * parts + 1 : (first + block) * parts + 1] = integrate(path[first * parts], *pieces)
+            path[first * parts + 1 : (first + block) * parts + 1] = integrate(EQ_2, path[first * parts], *pieces)
     else:
         field = model.field(model.levels([one.begin for one in acting]), spans)
         by_piece = field.swapaxes(0, 1)[:, :, None]
-        path[1:] = integrate(state.logits, by_piece.repeat(parts, axis=0), spans.repeat(parts, axis=0))
+        path[1:] = integrate(EQ_2, state.logits, by_piece.repeat(parts, axis=0), spans.repeat(parts, axis=0))
     return Run(model, table, acting, path, parts)
 
 
@@ -132,4 +133,4 @@ def varying_pieces(
         pushes = [exposure.after(segments[which], since_knot) for exposure in acting]
         return model.field(model.levels(pushes), elapsed)
 
-    return fit_pieces(field_at, spans.repeat(parts, axis=0))
+    return fit_pieces(field_at, spans.repeat(parts, axis=0), lasting_error)

@@ -10,8 +10,8 @@ import numpy as np
 
 from bifmech.domain.lever import Lever
 from bifmech.errors import InputError, suggest
+from bifmech.kernels.arrays import Array
 from bifmech.simulation.timetable import Timetable
-from bifmech.theory.arrays import Array
 
 MAX_STEPS = 100_000
 _ON_TIME = 1e-7  # of an interval

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bifmech.domain.lever import Lever
-from bifmech.theory.arrays import Array
+from bifmech.kernels.arrays import Array
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ import numpy as np
 
 from bifmech.domain.checks import checked_conditions
 from bifmech.domain.declaration import Levels
+from bifmech.kernels.arrays import Array, Numbers, Point, rows
 from bifmech.simulation.model import Model
 from bifmech.simulation.runs import run
 from bifmech.simulation.timetable import Timetable
-from bifmech.theory.arrays import Array, Numbers, Point, rows
 from bifmech.theory.branches import Diagram, diagram, find_folds
 from bifmech.theory.payoffs import Diagonal
 

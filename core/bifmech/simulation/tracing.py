@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
+from bifmech.kernels.arrays import Array
 from bifmech.simulation.exposure import washout_times
 from bifmech.simulation.model import Model
 from bifmech.simulation.runs import Run, State, run
 from bifmech.simulation.timetable import Timetable
-from bifmech.theory.arrays import Array
 
 PARTS = 4  # of a panel, so that its polynomial has degree 4
 FINE = 3e-5  # the largest fourth difference in a panel, for which the polynomial is within about 1e-7

@@ -10,7 +10,7 @@ import numpy as np
 from bifmech.errors import InputError
 from bifmech.files.games import WIDE, wide_payoffs
 from bifmech.files.tables import Sheet, key, read_table
-from bifmech.theory.arrays import Array, check_size
+from bifmech.kernels.arrays import Array, check_size
 from bifmech.theory.equilibria import qre_logits
 from bifmech.theory.game import MAX_PAYOFF, Game
 from bifmech.theory.payoffs import Diagonal

@@ -10,6 +10,7 @@ from bifmech.domain.parameters import Parameters, parameter
 from bifmech.domain.scenario import Scenario
 from bifmech.domain.settings import Names
 from bifmech.errors import InputError
+from bifmech.kernels.arrays import Array, sigmoid
 from bifmech.simulation.appraisal import appraise, is_appraised
 from bifmech.simulation.model import Model
 from bifmech.simulation.problem import Problem
@@ -24,7 +25,6 @@ from bifmech.studies.shares import Share
 from bifmech.studies.sweep import appraisal_columns, failure, plans
 from bifmech.studies.variation import Variants, from_table, sample
 from bifmech.studies.worth import Worth
-from bifmech.theory.arrays import Array, sigmoid
 
 STATUSES = ("switched", "not switched", "already at the target", "not bistable", "failed")
 _CHUNK = 1000

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from bifmech.domain.scenario import Scenario
+from bifmech.kernels.arrays import Array
 from bifmech.planning.judging import sampled_run
 from bifmech.planning.pulses import Pulses, Shape
 from bifmech.planning.search import STEP_PENALTY, search
@@ -17,7 +18,6 @@ from bifmech.simulation.timetable import Timetable
 from bifmech.studies.members import Members
 from bifmech.studies.shares import Share
 from bifmech.studies.variation import Variants
-from bifmech.theory.arrays import Array
 
 _SHAPE_SAMPLE = 48
 _FACTORS = (0.8, 1, 1.25, 1.6, 2.5, 4, 8)  # tried on a shape, until one is enough

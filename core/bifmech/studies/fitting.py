@@ -13,8 +13,8 @@ import numpy as np
 
 from bifmech.domain.settings import FORMAT
 from bifmech.errors import InputError
+from bifmech.kernels.arrays import Array, check_size, sigmoid
 from bifmech.studies.choices import Choices
-from bifmech.theory.arrays import Array, check_size, sigmoid
 
 Status: TypeAlias = Literal["estimated", "unbounded", "zero", "not identified"]
 Interval: TypeAlias = tuple[float, float | None]  # None where it has no upper end

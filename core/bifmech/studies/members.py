@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from bifmech.domain.declaration import Domain
 from bifmech.domain.scenario import Scenario
 from bifmech.errors import InputError
+from bifmech.kernels.arrays import Array
 from bifmech.simulation.model import Model
 from bifmech.simulation.runs import Run, run
 from bifmech.simulation.schedule import Step, to_timetable
@@ -18,7 +19,6 @@ from bifmech.simulation.schedule_files import Prescription
 from bifmech.simulation.timetable import Timetable
 from bifmech.studies.sweep import failure
 from bifmech.studies.variation import Variants
-from bifmech.theory.arrays import Array
 
 
 def _stacked(items: Sequence[Any]) -> Any:

@@ -9,10 +9,10 @@ import numpy as np
 from bifmech.domain.parameters import Parameters, parameter
 from bifmech.domain.scenario import Scenario
 from bifmech.errors import InputError, located
+from bifmech.kernels.arrays import check_size
 from bifmech.studies.runner import Runner
 from bifmech.studies.sweep import plans
 from bifmech.studies.variation import MAX_PLANS, Variants, pair, specified
-from bifmech.theory.arrays import check_size
 
 _INDICES = {"S1": "first_order", "S1_conf": "first_order_95", "ST": "total", "ST_conf": "total_95"}
 _FEWEST_SAMPLES = 2  # that have a variance

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bifmech.theory.arrays import Numbers
+from bifmech.kernels.arrays import Numbers
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ from bifmech.domain.parameters import Parameters, parameter
 from bifmech.domain.scenario import Scenario
 from bifmech.domain.settings import Names
 from bifmech.errors import InputError
+from bifmech.kernels.arrays import check_size
 from bifmech.planning.planner import plan
 from bifmech.simulation.appraisal import Appraisal
 from bifmech.simulation.problem import Problem
 from bifmech.studies.runner import Runner
 from bifmech.studies.variation import MAX_PLANS, Variants, from_table, grid
-from bifmech.theory.arrays import check_size
 
 _CHUNK = 5
 _NUMBERS = ("cost", "welfare", "welfare_unaided", "net_present_value", "money", "payback")

@@ -17,7 +17,7 @@ from bifmech.domain.scenario import Scenario
 from bifmech.domain.units import Converted, convert
 from bifmech.errors import InputError, located, suggest
 from bifmech.files.tables import key, read_table
-from bifmech.theory.arrays import Array, check_size
+from bifmech.kernels.arrays import Array, check_size
 
 MAX_PLANS = 250_000
 MAX_MEMBERS = 2_000_000

@@ -4,7 +4,7 @@ from itertools import pairwise, product
 
 import numpy as np
 
-from bifmech.theory.arrays import Numbers, Point
+from bifmech.kernels.arrays import Numbers, Point
 from bifmech.theory.nash import Box, indifference
 from bifmech.theory.payoffs import Diagonal
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from bifmech.theory.arrays import Numbers, Point, sigmoid
+from bifmech.kernels.arrays import Numbers, Point, sigmoid
 from bifmech.theory.folds import folds_along_tx
 from bifmech.theory.payoffs import Diagonal, paper_labels
 

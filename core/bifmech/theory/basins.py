@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from bifmech.theory.arrays import Array, Numbers, logit, rows, sigmoid
+from bifmech.kernels.arrays import Array, Numbers, logit, rows, sigmoid
+from bifmech.kernels.integrator import integrate
 from bifmech.theory.equilibria import qre_logits
-from bifmech.theory.integrator import integrate
-from bifmech.theory.payoffs import Diagonal
+from bifmech.theory.payoffs import EQ_2, Diagonal, Field
 
 SADDLE, NOWHERE = 1, -1  # destinations other than the stable slots 0 and 2; a pure state reaches no QRE
 
@@ -69,8 +69,8 @@ class Landscape:
                 break
             undecided = np.flatnonzero(side == 0)
             open_, state, landscape = open_[undecided], state[:, undecided], landscape.take(undecided)
-            wait = 2.0**doubling * 4 / landscape.field[2::3].min(axis=0)
-            state = integrate(state, landscape.field[None, :, None], wait[None])[0]
+            wait = 2.0**doubling * 4 / Field.of(landscape.field).decay.min(axis=0)
+            state = integrate(EQ_2, state, landscape.field[None, :, None], wait[None])[0]
         return slots
 
     def separatrix(self, points: int = 201) -> Array:

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from bifmech.theory.arrays import Array, Numbers, rows
+from bifmech.kernels.arrays import Array, Numbers, rows
 from bifmech.theory.equilibria import qre_shares
 from bifmech.theory.folds import Fold
 from bifmech.theory.payoffs import Diagonal
@@ -27,6 +27,11 @@ class Branch:
     x: Array
     y: Array
     stable: bool
+
+    @property
+    def coordinates(self) -> Array:
+        """Shares (2, points)."""
+        return np.array([self.x, self.y])
 
 
 @dataclass(frozen=True)

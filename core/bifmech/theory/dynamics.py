@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bifmech.errors import InputError
-from bifmech.theory.arrays import Array, check_size, logit, numbers, rows, shares, sigmoid, temperatures
-from bifmech.theory.integrator import integrate
-from bifmech.theory.payoffs import Diagonal
-from bifmech.theory.pieces import fit_pieces
+from bifmech.kernels.arrays import Array, check_size, logit, numbers, rows, shares, sigmoid, temperatures
+from bifmech.kernels.integrator import integrate
+from bifmech.kernels.pieces import fit_pieces
+from bifmech.theory.payoffs import EQ_2, Diagonal, lasting_error
 
 Clock: TypeAlias = Literal["selection", "learning"]
 Steps: TypeAlias = Sequence[Sequence[Any]]
@@ -96,11 +96,11 @@ def simulate(
 
     keep = None
     if varying:
-        pieces, durations, keep = fit_pieces(field_at, durations, tolerance)
+        pieces, durations, keep = fit_pieces(field_at, durations, lasting_error, tolerance)
     else:
         pieces = field(heat.reshape(len(steps), 2, 1, -1).swapaxes(0, 1)).swapaxes(0, 1).repeat(samples, axis=0)
     logits = logit(first.reshape(-1, 2).T)
-    path = integrate(logits, pieces, durations, keep, tolerance)
+    path = integrate(EQ_2, logits, pieces, durations, keep, tolerance)
     states = np.empty((len(times), path.shape[2], 2))
     states[0], states[1:] = first, sigmoid(path).transpose(0, 2, 1)
     note = PURE_START if np.isinf(logits).any() else ""

@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bifmech.theory.arrays import Array
-from bifmech.theory.compiling import compiled
-from bifmech.theory.lanes import WIDTH, Lanes, Rows, both_shares, least, most, on_lanes, repeat, where
+from bifmech.kernels.arrays import Array
+from bifmech.kernels.compiling import compiled
+from bifmech.kernels.lanes import WIDTH, Lanes, Rows, both_shares, least, most, on_lanes, repeat, where
 
 _ROUNDING = 4e-16
 _ITERATIONS = 2000  # enough to bisect the widest bracket down to rounding

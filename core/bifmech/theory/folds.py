@@ -12,7 +12,7 @@ from typing import Literal
 
 import numpy as np
 
-from bifmech.theory.arrays import Array
+from bifmech.kernels.arrays import Array
 from bifmech.theory.payoffs import Diagonal
 
 
@@ -24,6 +24,10 @@ class Fold:
     x: float
     y: float
     kind: Literal["fold", "pitchfork"] = "fold"
+
+    @property
+    def coordinates(self) -> tuple[float, float]:
+        return self.x, self.y
 
     @property
     def temperature(self) -> float:

@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bifmech.errors import InputError
-from bifmech.theory import achievable, analysis, branches, dynamics, learners
-from bifmech.theory.arrays import (
+from bifmech.kernels.arrays import (
     Array,
     Numbers,
     Point,
@@ -18,10 +17,11 @@ from bifmech.theory.arrays import (
     sigmoid,
     temperatures,
 )
+from bifmech.kernels.integrator import TOLERANCE
+from bifmech.theory import achievable, analysis, branches, dynamics, learners
 from bifmech.theory.basins import Landscape
 from bifmech.theory.equilibria import Equilibrium, EquilibriumGrid, qre_list, qre_shares
 from bifmech.theory.folds import Fold, FoldCurves, can_fold, fold_curves, folds_along_tx, folds_along_ty
-from bifmech.theory.integrator import TOLERANCE
 from bifmech.theory.mechanisms import Mechanism, mechanism
 from bifmech.theory.nash import Box, nash_equilibria
 from bifmech.theory.payoffs import Diagonal, expected

@@ -10,8 +10,8 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from bifmech.errors import InputError
-from bifmech.theory.arrays import Array, check_size, rows, sigmoid
-from bifmech.theory.compiling import compiled
+from bifmech.kernels.arrays import Array, check_size, rows, sigmoid
+from bifmech.kernels.compiling import compiled
 
 Update: TypeAlias = Literal["both", "played"]
 

@@ -11,13 +11,13 @@ from typing import TypeAlias
 import numpy as np
 
 from bifmech.errors import InputError
+from bifmech.kernels.arrays import Array, Point, logit, sigmoid
+from bifmech.kernels.integrator import integrate
 from bifmech.theory.achievable import achievable_boxes
 from bifmech.theory.analysis import critical_temperatures, game_class, thresholds
-from bifmech.theory.arrays import Array, Point, logit, sigmoid
 from bifmech.theory.dynamics import PURE_START
-from bifmech.theory.integrator import integrate
 from bifmech.theory.nash import Box
-from bifmech.theory.payoffs import Diagonal, paper_labels
+from bifmech.theory.payoffs import EQ_2, Diagonal, paper_labels
 
 Setting: TypeAlias = tuple[str, float, float]  # a name, T_x and T_y
 Welfare: TypeAlias = Callable[[float, float], float]
@@ -177,7 +177,7 @@ def _wait(
     last = 20 / fastest if brief else min(1e8 / min(heat), 1e17 / fastest)
     times = np.array([float(f"{time:.2g}") for time in 1.3 ** np.arange(*np.log([0.1 / fastest, last]) / np.log(1.3))])
     field = np.broadcast_to(gains.field(heat, (1.0, 1.0))[:, None, None], (len(times), 6, 1, 1))
-    path = integrate(logits[:, None], field, np.diff(times, prepend=0.0)[:, None])[:, :, 0]
+    path = integrate(EQ_2, logits[:, None], field, np.diff(times, prepend=0.0)[:, None])[:, :, 0]
     shares = sigmoid(path)
     goal = shares[-1] if target is None else np.array(target)
     # Settling is relative to the share's own size, down to `settled`, and never finer than the integrator.

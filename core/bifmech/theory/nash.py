@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from itertools import pairwise, product
 
-from bifmech.theory.arrays import Point
+from bifmech.kernels.arrays import Point
 from bifmech.theory.payoffs import Diagonal
 
 

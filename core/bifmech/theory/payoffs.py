@@ -5,7 +5,40 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from bifmech.theory.arrays import Array, Numbers, Point, logit, rows
+from bifmech.kernels.arrays import Array, Numbers, Point, logit, rows
+from bifmech.kernels.record import Record, Recorder, Symbol
+
+
+def _eq_2() -> Record:
+    """Eq. 2 in logits: `u' = p y + q - r u`, and likewise `v'`, with the coefficients in the order of `Field`."""
+    recorder = Recorder((2, 2))
+    (x, _), (y, _) = recorder.shares
+    drives, decays = [], []
+    for other in (y, x):
+        drives.append(other * 0.0 + 0.0)
+        decays.append(Symbol(recorder, recorder.place(0.0)))
+    return recorder.finish(drives, decays)[0]
+
+
+EQ_2 = _eq_2()
+
+
+class Field(NamedTuple):
+    """A view of the six coefficients of EQ_2. Each part has the row population's and then the column's."""
+
+    pull: Array  # p, of the other population's share
+    offset: Array  # q
+    decay: Array  # r: speed times temperature
+
+    @classmethod
+    def of(cls, coefficients: Array) -> Self:
+        return cls(*coefficients.reshape(2, 3, *coefficients.shape[1:]).swapaxes(0, 1))
+
+
+def lasting_error(pieces: Array, spans: Array) -> Array:
+    """For `fit_pieces`: an error in a coefficient acts only for as long as its population remembers it."""
+    memory = spans / np.maximum(1.0, spans * Field.of(pieces[:, :, 0]).decay)
+    return np.asarray(memory.repeat(3, axis=0))
 
 
 class Diagonal(NamedTuple):
@@ -38,7 +71,7 @@ class Diagonal(NamedTuple):
         return rows(*self).reshape(4, -1)
 
     def field(self, temperature: Numbers, speed: Numbers) -> Array:
-        """The integrator's six coefficients, along a new first axis."""
+        """The six coefficients of EQ_2, along a new first axis."""
         (tx, ty), (sx, sy) = temperature, speed
         a_x, b_x, a_y, b_y = self
         return rows(sx * (a_x + b_x), -sx * b_x, sx * tx, sy * (a_y + b_y), -sy * b_y, sy * ty)

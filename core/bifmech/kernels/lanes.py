@@ -93,16 +93,22 @@ def polynomial(coefficients: Sequence[Any], at: Lanes) -> Any:
     return polynomial([*pairs, *coefficients[2 * len(pairs) :]], at * at)
 
 
+def exponential(power: Lanes) -> Lanes:
+    """Zero below -708, where floats run out. Above 300 it stops growing, so that a series made from it stays finite."""
+    builder = power.builder
+    bounded = least(most(power, -708.0), 300.0)
+    # Adding 1.5 * 2^52 rounds to a whole number of doublings, and leaves that number in the low bits.
+    rounded = bounded * math.log2(math.e) + (1.5 * 2**52 + 1023)
+    doublings = rounded - (1.5 * 2**52 + 1023)
+    rest = bounded - doublings * 0.6931471803691238 - doublings * 1.9082149292705877e-10  # ln 2, in two parts
+    scale = rounded.on_bits(lambda bits: builder.shl(bits, _integers(52)))
+    near_one: Lanes = polynomial([1 / math.factorial(k) for k in range(14)], rest)
+    return where(bounded > -708.0, scale, 0.0) * near_one
+
+
 def both_shares(log_odds: Lanes) -> tuple[Lanes, Lanes]:
     """The sigmoid and one minus it, each to full relative precision."""
-    builder = log_odds.builder
-    power = most(-abs(log_odds), -708.0)
-    # Adding 1.5 * 2^52 rounds to a whole number of doublings, and leaves that number in the low bits.
-    rounded = power * math.log2(math.e) + (1.5 * 2**52 + 1023)
-    doublings = rounded - (1.5 * 2**52 + 1023)
-    rest = power - doublings * 0.6931471803691238 - doublings * 1.9082149292705877e-10
-    scale = rounded.on_bits(lambda bits: builder.shl(bits, _integers(52)))
-    odds = where(power > -708.0, scale, 0.0) * polynomial([1 / math.factorial(k) for k in range(14)], rest)
+    odds = exponential(-abs(log_odds))
     large = 1.0 / (1.0 + odds)
     small, positive = odds * large, log_odds > 0.0
     return where(positive, large, small), where(positive, small, large)

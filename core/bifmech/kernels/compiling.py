@@ -41,7 +41,7 @@ def _files(module: str) -> list[Path]:
 
 
 @cache
-def _stamp(file: Path) -> str:
+def source_stamp(file: Path) -> str:
     """A hash of all that can go into a file's kernels: the file, what it imports at any depth, and the compiler."""
     hashes: dict[Path, bytes] = {}
     waiting = [file]
@@ -79,7 +79,7 @@ class _CacheFiles(caching.IndexDataCacheFile):  # type: ignore[misc]
 class _Cache(caching.FunctionCache):  # type: ignore[misc]
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        stamp = _stamp(Path(inspect.getfile(function)))
+        stamp = source_stamp(Path(inspect.getfile(function)))
         self._cache_file = _CacheFiles(self.cache_path, self._impl.filename_base, stamp)
 
 
@@ -91,13 +91,16 @@ def compiled(function: Callable[..., Any]) -> Any:
     return kernel
 
 
-class _CompileNotice(event.Listener):  # type: ignore[misc]
-    said = False
+@cache
+def say_compiling() -> None:
+    """Once in a process."""
+    logging.getLogger("bifmech").warning("Compiling the numerical kernels; later runs reuse them.")
 
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
     def on_start(self, started: Any) -> None:
-        if not self.said and started.data["dispatcher"].py_func.__module__.startswith("bifmech"):
-            self.said = True
-            logging.getLogger("bifmech").warning("Compiling the numerical kernels; later runs reuse them.")
+        if started.data["dispatcher"].py_func.__module__.startswith("bifmech"):
+            say_compiling()
 
     def on_end(self, ended: Any) -> None:
         pass

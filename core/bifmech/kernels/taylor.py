@@ -1,0 +1,107 @@
+"""The two routines that are compiled for each record: a burst of Taylor steps, and one look at the slopes.
+
+Both work on WIDTH runs at once, through one work array whose rows `WorkRows` names. Time runs from 0 to 1 over a piece.
+"""
+
+from collections.abc import Sequence
+from functools import reduce
+from typing import NamedTuple
+
+from bifmech.kernels.lanes import Lanes, Rows, least, most, polynomial, repeat, rough_root
+from bifmech.kernels.record import Record
+from bifmech.kernels.series import Expansion, Series
+
+ORDER = 12
+BURST = 48  # Taylor steps between checks for stiffness
+SATURATED = 30.0  # a logit beyond which a share is too small to show in any series
+_SAFE_MOTION = 8.0  # of a logit in one step, wherever it is
+_RELATIVE_FROM = 10.0  # above this size, a logit's error is measured relative to it
+
+
+class WorkRows(NamedTuple):
+    """Where each part of the work array starts. The parts from `state` to `change` have one row a dimension."""
+
+    time: int
+    step: int  # the length of the last Taylor step
+    tolerance: int
+    state: int
+    scale: int  # the piece's duration, or 0 for a pure share, whose equation is switched off
+    direction: int
+    slope: int
+    change: int  # of the slope, along `direction`
+    coefficients: int  # each with all its terms in turn
+
+    @classmethod
+    def of(cls, dimensions: int) -> "WorkRows":
+        return cls(0, 1, 2, *(3 + part * dimensions for part in range(6)))
+
+
+def _coefficients(record: Record, terms: int, work: Rows, time: Lanes) -> list[Series]:
+    """Each coefficient's series about this time."""
+    first = WorkRows.of(record.dimensions).coefficients
+    found = []
+    for coefficient in range(record.coefficients):
+        series = [work[first + coefficient * terms + term] for term in range(terms)]
+        for done in range(terms - 1):  # repeated synthetic division
+            for term in reversed(range(done, terms - 1)):
+                series[term] = series[term] + time * series[term + 1]
+        found.append(series)
+    return found
+
+
+def _accurate_step(state: Sequence[Series], tolerance: Lanes, longest: Lanes) -> Lanes:
+    """The step at which the last terms of the series are as large as the error allowed."""
+    per_error = [1.0 / (tolerance * most(abs(series[0]) * (1 / _RELATIVE_FROM), 1.0)) for series in state]
+    # The last term may vanish by symmetry, so the one before it has a say too.
+    for order, weight in ((ORDER - 1, 0.1), (ORDER, 1.0)):
+        excess = reduce(most, [abs(series[order]) * scale for series, scale in zip(state, per_error, strict=True)])
+        longest = least(longest, rough_root(1.0 / (excess * weight + 1e-300), order))
+    return longest
+
+
+def _overshoot(logits: Sequence[Series], step: Lanes) -> Lanes:
+    """How many times too far a step moves one population's logits: a saturated share hides its rise from its series."""
+    motion = reduce(most, [step * polynomial([abs(term) for term in series[1:4]], step) for series in logits])
+    best = logits[0][0].like(0.0)
+    second = best.like(-1e300)
+    for series in logits:
+        second = most(second, least(best, series[0]))
+        best = most(best, series[0])
+    closing = motion if len(logits) == 1 else 2.0 * motion  # two logits may move towards each other
+    return closing / most(best - second - SATURATED, _SAFE_MOTION)
+
+
+def taylor_steps(record: Record, terms: int, work: Rows) -> None:
+    """Up to BURST steps of each run that has not reached the end of its piece."""
+    rows, dimensions = WorkRows.of(record.dimensions), range(record.dimensions)
+
+    def step(time: Lanes, _: Lanes, *state: Lanes) -> tuple[Lanes, ...]:
+        expansion = Expansion(record, state, _coefficients(record, terms, work, time))
+        scales = [work[rows.scale + dimension] for dimension in dimensions]
+        for _order in range(ORDER):
+            expansion.extend([slope * scale for slope, scale in zip(expansion.next_slopes(), scales, strict=True)])
+        size = _accurate_step(expansion.state, work[rows.tolerance], 1.0 - time)
+        overshoot, first = size.like(1.0), 0
+        for count in record.actions:
+            overshoot = most(overshoot, _overshoot(expansion.state[first : first + count - 1], size))
+            first += count - 1
+        size = size / overshoot
+        return time + size < 1.0, time + size, size, *(polynomial(series, size) for series in expansion.state)
+
+    changing = [rows.time, rows.step, *(rows.state + dimension for dimension in dimensions)]
+    results = repeat(step, work[rows.time] < 1.0, [work[row] for row in changing], BURST)
+    for row, lanes in zip(changing, results, strict=True):
+        work[row] = lanes
+
+
+def slopes(record: Record, terms: int, work: Rows) -> None:
+    """Each run's slope at its state and time, and the slope's derivative along `direction`."""
+    rows, dimensions = WorkRows.of(record.dimensions), range(record.dimensions)
+    now = [series[:1] for series in _coefficients(record, terms, work, work[rows.time])]
+    expansion = Expansion(record, [work[rows.state + dimension] for dimension in dimensions], now)
+    values = expansion.next_slopes()
+    expansion.extend([work[rows.direction + dimension] for dimension in dimensions])
+    changes = expansion.next_slopes()
+    for dimension in dimensions:
+        work[rows.slope + dimension] = values[dimension] * work[rows.scale + dimension]
+        work[rows.change + dimension] = changes[dimension] * work[rows.scale + dimension]

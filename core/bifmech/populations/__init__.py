@@ -1,0 +1,1 @@
+"""Equilibria, branches and basins of any population game."""
