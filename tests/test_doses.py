@@ -1,13 +1,16 @@
 """A dose is given when, and as large as, the file says."""
 
 import json
+from datetime import date, time
 from pathlib import Path
 
+import openpyxl
 import pandas as pd
 import pytest
 
 import bifmech
 from bifmech import InputError, Step
+from bifmech.simulation.schedule_files import read_schedule
 from by_scipy import Replay
 from reference import DRUG, tumour
 
@@ -65,13 +68,91 @@ def test_other_ways_to_write_nine_doses(study, write, content):
         ("TIME (h),AMT\n0,11\n", "row 2: mydrug is 11 mg, outside its bounds"),
         ("start,end,mydrug,II\n0,4,10,24\n", "column II: belongs to dose records"),
         ("start,end,mydrug (mg/m^2)\n0,4,5\n", "needs body_surface"),
-        ((INPUTS / "doses-unit-column.csv").read_text(), "column unit"),
-        ((INPUTS / "doses-frequency-column.csv").read_text(), "column frequency"),
+        ((INPUTS / "doses-frequency-column.csv").read_text(), "column frequency: .*as its interval"),
+        ("time,mydrug,Route\n0,10,IV\n", "column Route: .*absorbed"),
+        ("time,mydrug,study day\n08:00,10,2\n", "column study day: .*whole time"),
+        ("time,mydrug,time unit\n8,10,h\n", "column time unit: .*in the heading"),
+        ("time,mydrug (mg),unit\n0,10,mcg\n", "row 2, column unit: .*keep one unit"),
+        ("time,mydrug,unit\n0,10,mcg\n1,10,\n", "row 3, column unit: must be the unit"),
+        ("date,start,end,mydrug\n2027-03-01,0,1,10\n", "column date: cannot stand beside"),
+        ("date,time,mydrug\n2027-03-01,8,10\n", "row 2, column time: '8' is not a time of day"),
+        ("date,mydrug\n46447,10\n", "row 2, column date: '46447' is not a date"),
+        ("time,mydrug\n20:00,10\n08:00,5\n", "row 3, column time: goes back from 20:00 to 08:00"),
+        ("start,end,mydrug\n8 PM,8 AM,10\n", "row 2, column end: goes back"),
+        ("TIME,AMT\n20:00,10\n08:00,.\n21:00,10\n", "row 3, column TIME: goes back"),
+        ("TIME,AMT,II,ADDL\n0 h,10,12,1\n2 day,10,12,1\n", "column II: needs a unit"),
+        ("TIME (h),AMT,CMT\n0,10,1\n12,10,2\n", "row 3, column CMT: .*compartments 1 and 2"),
+        ("TIME (h),AMT,CMT,DRUG\n0,10,1,mydrug\n12,10,2,mydrug\n", "compartments 1 and 2"),
+        *(
+            (f"time,mydrug\n{year},10\n", "fiscal year")
+            for year in ("2027/28", "2027-28", "2027/2028", "27/28", "FY27")
+        ),
+        ("start,end,mydrug\n2027,2030,10\n", "calendar years.*count from 0"),
     ],
 )
 def test_doses_that_cannot_be_read_as_meant_are_refused(study, write, content, message):
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(InputError, match=message) as refusal:
         study.simulate(write("doses.csv", content))
+    assert "--ignore" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("date,time,mydrug\n2027-03-01,08:00,10\n2027-03-01,9:30 PM,10\n2027-03-02,08:15,5\n", [0, 13.5, 24.25]),
+        ("DATE,TIME,AMT,II (h),ADDL\n3/13/2027,20:00,10,12,1\n3/15/2027,8:00,10,.,.\n", [0, 12, 36]),
+        ("Date,mydrug\n2027-03-01,10\n2027-03-03,10\n", [0, 48]),
+        ("time,mydrug\n13-Mar-27 08:00,10\n14-Mar-27 09:00,10\n", [0, 25]),
+        ("time,mydrug\n8:00 AM,10\n8:00 PM,10\n", [8, 20]),
+        ("time,mydrug\n1/3,10\n", [8]),
+        ("TIME,AMT,II,ADDL\n0 h,10,12,2\n", [0, 12, 24]),
+    ],
+)
+def test_times_as_charts_have_them(study, write, content, expected):
+    assert hours(study.simulate(write("doses.csv", content))) == expected
+
+
+def test_a_workbook_with_dates_times_and_units_in_their_own_columns(study, tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Date", "Time", "mydrug", "Units"])
+    book.active.append([date(2027, 3, 1), time(20), 0.125, "mg/kg"])
+    book.active.append([date(2027, 3, 2), time(8, 30), 5, "mg"])
+    book.save(tmp_path / "chart.xlsx")
+    done = study.simulate(tmp_path / "chart.xlsx")
+    assert (hours(done), done.cost) == ([0, 12.5], 11.25)
+
+
+@pytest.mark.parametrize(
+    ("content", "total"),
+    [
+        ((INPUTS / "doses-unit-column.csv").read_text(), 0.09),
+        ("time;mydrug;Dose unit\n0;2,5;mg\n1;0,2;mg/kg\n2;0;\n", 12.5),
+        ("TIME (h),AMT,DV,UNITS\n0,500,.,mcg\n1,.,3,ng/mL\n", 0.5),
+    ],
+)
+def test_a_column_gives_each_row_its_unit(study, write, content, total):
+    assert study.simulate(write("doses.csv", content)).cost == pytest.approx(total)
+
+
+def test_charted_times_stay_as_tidy_as_they_were_written(study, write):
+    path = write("doses.csv", "TIME (h),AMT,II,ADDL\n0,10,8,8\n")
+    read = read_schedule(path, study.levers, 60, "day")
+    assert [(24 * step.start, 24 * step.end) for step in read.steps[:-1]] == [(h, h + 4) for h in range(0, 64, 8)]
+    assert [24 * dose.time for dose in study.simulate(path).doses] == list(range(0, 72, 8))
+    assert read.charted
+    assert read_schedule(write("single.csv", "time,mydrug\n0,10\n"), study.levers, 60, "day").charted
+    assert not read_schedule(INPUTS / "doses-per-kg.csv", study.levers, 60, "day").charted
+
+
+def test_what_is_ambiguous_among_two_drugs_is_refused(write):
+    drugs = {"d": DRUG | {"interval": "12 hour"}, "e": DRUG | {"interval": "1 day", "acts_on": "L", "effect": 0.25}}
+    study = tumour(parameters={"drugs": drugs})
+    with pytest.raises(InputError, match=r"row 2: repeats row 3, .*give e again.*merge the rows, or write 0"):
+        study.simulate(write("s.csv", "start,end,d,e\n0.5,1,10,5\n0,0.5,10,5\n"))
+    with pytest.raises(InputError, match=r"column unit: .*beside one drug"):
+        study.simulate(write("s.csv", "time,d,e,unit\n0,10,5,mg\n"))
+    assert study.simulate(write("s.csv", "start,end,d,e\n0,1,10,5\n1,2,10,5\n")).cost == 50
+    assert study.simulate(write("s.csv", "start,end,d,e\n0,0.5,10,5\n0.5,1,5,5\n")).cost == 20
 
 
 def test_a_column_is_skipped_when_the_user_says_so(cli):

@@ -16,7 +16,8 @@ MAX_ROWS = 1_000_000
 UNCOMPUTED = "=?"  # stands for a formula that has no value
 DURATION = re.compile(r"(\d{1,9}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
 DATE = re.compile(
-    r"\d{4}-\d\d$|\d{1,4}([-/.])\d\d?\1\d{1,4}(?![\d.])|\d\d?[ -][a-z]{3,9}[ -]\d{4}|[a-z]{3,9} \d\d?, \d{4}",
+    r"\d{4}-\d\d$|\d{1,4}([-/.])\d\d?\1\d{1,4}(?![\d.])|\d\d?[ -][a-z]{3,9}[ -]\d{4}|[a-z]{3,9} \d\d?, \d{4}"
+    r"|\d\d?[ /-]?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[ /-]?\d\d",
     re.IGNORECASE,
 )
 _UNIT = re.compile(r"([^\W\d]|[%/])\S*( \S+ \S+)?")  # "mg", "%" or "mg per kg"

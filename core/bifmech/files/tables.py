@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
@@ -22,6 +22,7 @@ _LISTED = 14  # names in a message
 _UNIT = re.compile(r"(.+?)\s*[(\[]([^\])]*[^\d\])][^\])]*)[\])]")
 _WIDE_BRACKETS = str.maketrans("\uff08\uff09", "()")
 _REMARK = re.compile(r"#.*|(.*_)?(note|remark|comment)s?(_?\d+)?|(description|source|reference|phase)s?")
+_UNIT_COLUMN = {"units?|uom": "write the unit in the heading of its numbers, in brackets, or after each number"}
 
 
 def key(name: object) -> str:
@@ -100,6 +101,18 @@ class Sheet:
                 raise self.error(error.message, number, name) from None
         return values
 
+    def with_cells(self, name: str, column: Iterable[Cell]) -> "Sheet":
+        """This sheet with other cells in one column."""
+        place = self.columns[self.key(name)]
+        rows = [
+            (number, [*cells[:place], cell, *cells[place + 1 :]])
+            for (number, cells), cell in zip(self.rows, column, strict=True)
+        ]
+        return replace(self, rows=rows)
+
+    def without(self, name: str) -> "Sheet":
+        return replace(self, columns={other: at for other, at in self.columns.items() if other != self.key(name)})
+
     def numbers(self, name: str) -> list[float]:
         scale = 100 if self.units.get(self.key(name)) == "%" else 1
 
@@ -114,10 +127,17 @@ class Sheet:
         return self.read(name, lambda cell: str(text_of(cell)))
 
 
-def read_table(path: Path, names: Collection[str], ignore: Collection[str] = (), cased: Collection[str] = ()) -> Sheet:
+def read_table(
+    path: Path,
+    names: Collection[str],
+    ignore: Collection[str] = (),
+    cased: Collection[str] = (),
+    instead: Mapping[str, str] | None = None,
+) -> Sheet:
     """The table in a file, whose columns must be among `names`, be remarks, or be in `ignore`.
 
-    Headings match in any letter case, except those whose `key` is in `cased`.
+    Headings match in any letter case, except those whose `key` is in `cased`. `instead` has patterns for the
+    words that mark an unknown column as changing what the numbers mean, each with what to write in its place.
     """
     expected = _Names(names, cased)
     with located(file=path):
@@ -129,7 +149,7 @@ def read_table(path: Path, names: Collection[str], ignore: Collection[str] = (),
             raise InputError(f"has none of the columns {_listed(names)}; {headings_found(path)}")
         chosen, at = max(counts, key=counts.__getitem__)  # the header is the row with most of the names
         page, top = pages[chosen], tops[chosen]
-        sheet = _empty_sheet(path, top[at][1], expected, ignore)
+        sheet = _empty_sheet(path, top[at][1], expected, ignore, {**_UNIT_COLUMN, **(instead or {})})
         rows = _body(sheet, chain(top[at + 1 :], streams[chosen]))
         page.check(rows, sheet.columns.values())
         sheet = replace(sheet, rows=without_summaries(rows, sheet.columns.values()))
@@ -159,7 +179,9 @@ def _listed(names: Iterable[str]) -> str:
     return ", ".join(shown[:_LISTED]) + (", ..." if len(shown) > _LISTED else "")
 
 
-def _empty_sheet(path: Path, header: list[Cell], expected: _Names, ignore: Collection[str]) -> Sheet:
+def _empty_sheet(
+    path: Path, header: list[Cell], expected: _Names, ignore: Collection[str], instead: Mapping[str, str]
+) -> Sheet:
     sheet = Sheet(path, [text_of(cell) for cell in header], {}, {}, [], expected)
     ignored = {expected.key(name) for name in ignore}
     for place, heading in enumerate(sheet.headings):
@@ -172,6 +194,10 @@ def _empty_sheet(path: Path, header: list[Cell], expected: _Names, ignore: Colle
             sheet.columns[name] = place
             sheet.units[name] = unit
         elif not _REMARK.fullmatch(name):
+            for words, fix in instead.items():
+                if re.search(rf"(?<![a-z])({words})(?![a-z])", name):
+                    message = f"is not known, and may change what the numbers mean; {fix}. Then remove the column"
+                    raise sheet.error(message, column=heading)
             option = f'--ignore "{heading}"' if re.search(r"\W", heading) else f"--ignore {heading}"
             advice = f"{suggest(name, expected.names)} (or skip the column with {option})"
             raise sheet.error(f"is not known; {advice}. The header has {_listed(sheet.headings)}", column=heading)

@@ -3,10 +3,12 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 
-from bifmech.domain.columns import read_column, read_times
+from bifmech.domain.columns import read_column, read_times, refuse_backward_clocks
 from bifmech.domain.lever import Lever
 from bifmech.domain.units import Converted
 from bifmech.errors import located, suggest
+from bifmech.files.cells import DURATION, kind
+from bifmech.files.dates import time_of_day
 from bifmech.files.numbers import split_number
 from bifmech.files.tables import Sheet, key
 from bifmech.simulation.dosing import steps_for_doses
@@ -37,20 +39,24 @@ def read_records(
     sheet.require("TIME")
     if "id" in sheet.columns and len(patients := dict.fromkeys(sheet.texts("ID"))) > 1:
         raise sheet.error(f"names {len(patients)} patients; keep the records of one", column="ID")
+    refuse_backward_clocks(sheet, ["TIME"])  # an observation, too, may show that a day has passed
     first_record = replace(sheet, rows=sheet.rows[:1])
     sheet = _only_doses(_with_zeros(sheet))
     # Dates count from the first record, so the first one's time is read along with the doses'.
     times = _times(replace(sheet, rows=first_record.rows + sheet.rows), time_unit)[1:]
     further = _further_doses(sheet)
-    gaps = read_column(sheet, "II", time_unit, sheet.units["time"]) if any(further) else further
+    gap_unit = sheet.units["time"] or _unit_in_times(sheet)
+    drugs = _drugs(sheet, levers)
+    _refuse_second_compartment(sheet, drugs)
     rows, places = [], []
-    for index, lever in enumerate(_drugs(sheet, levers)):
+    for index, lever in enumerate(drugs):
         number = sheet.rows[index][0]
-        if further[index] and not gaps[index] > 0:
-            raise sheet.error("must be above zero where ADDL asks for further doses", number, "II")
         record = replace(sheet, rows=[sheet.rows[index]])
+        (gap,) = read_column(record, "II", time_unit, gap_unit) if further[index] else (0.0,)
+        if further[index] and not gap > 0:
+            raise sheet.error("must be above zero where ADDL asks for further doses", number, "II")
         (amount,) = read_column(record, "AMT", lever.dose_unit, lever.dose_unit, convert=readers[lever.name])
-        for time in (times[index] + count * gaps[index] for count in range(int(further[index]) + 1)):
+        for time in (times[index] + count * gap for count in range(int(further[index]) + 1)):
             rows.append(Step(time, time, {lever.name: amount}))
             places.append(f"row {number}")
     with located(file=sheet.path):
@@ -92,6 +98,29 @@ def _times(sheet: Sheet, time_unit: str) -> list[float]:
     return read_times(sheet, ["TIME"], time_unit)["TIME"]
 
 
+def _unit_in_times(sheet: Sheet) -> str:
+    """The one unit that TIME's cells are written in, or nothing."""
+    texts = sheet.texts("TIME")
+    if any(kind(text) != "number" or DURATION.fullmatch(text) or time_of_day(text) for text in texts):
+        return ""
+    written = {split_number(text)[1] for text in texts}
+    return written.pop() if len(written) == 1 else ""
+
+
+def _refuse_second_compartment(sheet: Sheet, drugs: Sequence[Lever]) -> None:
+    if "cmt" not in sheet.columns:
+        return
+    first: dict[str, str] = {}
+    for (number, _), drug, compartment in zip(sheet.rows, drugs, sheet.texts("CMT"), strict=True):
+        if first.setdefault(drug.name, compartment) != compartment:
+            raise sheet.error(
+                f"gives {drug.name} into compartments {first[drug.name]} and {compartment}, but a drug has only one "
+                "here; keep one route, or make each route a drug of its own",
+                number,
+                "CMT",
+            )
+
+
 def _further_doses(sheet: Sheet) -> list[float]:
     counts = sheet.numbers("ADDL") if "addl" in sheet.columns else [0.0] * len(sheet.rows)
     total = 0.0
@@ -107,7 +136,7 @@ def _drugs(sheet: Sheet, levers: Sequence[Lever]) -> list[Lever]:
     dosed = {key(lever.name): lever for lever in levers if lever.interval}
     names = [lever.name for lever in dosed.values()]
     if "drug" not in sheet.columns:
-        if len(dosed) > 1 or ("cmt" in sheet.columns and len(set(sheet.texts("CMT"))) > 1):
+        if len(dosed) > 1:
             raise sheet.error(f"is missing; add it to say which of {', '.join(names)} each record gives", column="DRUG")
         return list(dosed.values()) * len(sheet.rows)
     for (number, _), name in zip(sheet.rows, sheet.texts("DRUG"), strict=True):

@@ -15,6 +15,7 @@ from bifmech.simulation.timetable import Timetable
 
 MAX_STEPS = 100_000
 _ON_TIME = 1e-7  # of an interval
+CROWDED = 0.75  # of an interval; doses closer than this are more than a little early
 _SAME_TIME = 1e-12  # two levers' dosing times may differ by this share through rounding alone
 
 
@@ -109,6 +110,29 @@ def dose_times(schedule: Schedule, lever: Lever) -> list[list[float]]:
         first, last = (int(lever.applications(0, time - phase)) for time in (step.start, step.end))
         found.append([float(f"{phase + n * interval:.14g}") for n in range(first, last)] if interval else [])
     return found
+
+
+def refuse_ambiguous_repeats(schedule: Schedule, levers: Sequence[Lever], places: Sequence[str]) -> None:
+    """Among several drugs, a checked step that repeats the last may mean a new dose of each, or only of those due."""
+    drugs = [lever for lever in levers if lever.interval and any(step.levers[lever.name] for step in schedule)]
+    if len(drugs) <= 1:
+        return
+    for drug in drugs:
+        least_gap = (CROWDED - _ON_TIME) * (drug.interval or 0.0)
+        last_dose = -math.inf
+        for index, times in enumerate(dose_times(schedule, drug)):
+            if not times:
+                continue
+            gap, last_dose = times[0] - last_dose, times[-1]
+            if gap >= least_gap:
+                continue
+            earlier, step = schedule[index - 1], schedule[index]
+            if earlier.levers == step.levers and math.isclose(earlier.end, step.start, rel_tol=_SAME_TIME):
+                raise InputError(
+                    f"repeats {places[index - 1]}, so it would give {drug.name} again after {gap:g}, though its "
+                    f"interval is {drug.interval:g}; merge the rows, or write 0 where no dose is meant",
+                    places[index],
+                )
 
 
 def to_timetable(schedules: Sequence[Schedule], levers: Sequence[Lever], horizon: float) -> Timetable:

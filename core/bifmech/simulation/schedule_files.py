@@ -1,11 +1,12 @@
 """Schedules from users' files and from a scenario's [[schedule]] tables, and back to a file."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from bifmech.domain.columns import read_column, read_times
+from bifmech.domain.columns import read_column, read_times, with_date_column, with_unit_column
 from bifmech.domain.lever import Lever
 from bifmech.domain.units import Converted, convert, is_in
 from bifmech.errors import InputError, located
@@ -14,7 +15,24 @@ from bifmech.files.output import csv_text
 from bifmech.files.tables import Sheet, key, read_table
 from bifmech.simulation import dose_records
 from bifmech.simulation.dosing import steps_for_doses
-from bifmech.simulation.schedule import Schedule, Step, check_schedule
+from bifmech.simulation.schedule import Schedule, Step, check_schedule, refuse_ambiguous_repeats
+
+_UNIT_COLUMNS = ("unit", "units", "dose unit", "dose units")
+_CALENDAR_YEAR = re.compile(r"(19|2[01])\d\d([.,]\d+)?")
+# Skipping a column with one of these words would run another schedule than the one meant.
+_INSTEAD = {
+    "freq|frequency|interval|every|regimen|schedule|sig|tau|repeats?|cycles?|daily|per|times": (
+        "set how often a dose is given as its interval in the scenario, or write a row for each time"
+    ),
+    "dates?|dat[123]|datetime|time|timestamp|clock|hours?|days?|weeks?|months?|quarters?|years?|duration|stop|until": (
+        "write each row's whole time in start and end, as dates or as numbers counted from 0"
+    ),
+    "route|form|formulation|infusion|bioavailability": "write the amounts that are absorbed, each as if given at once",
+    "doses?|dosage|amount|strength|tablets?|quantity|qty|count|scale|factor|multiplier|currency": (
+        "write each whole amount under its lever's name"
+    ),
+    "status|given|taken|missed|skipped|held": "keep only the rows that took place",
+}
 
 
 @dataclass(frozen=True)
@@ -22,12 +40,14 @@ class Prescription:
     """Checked steps, with what a cohort must know of how they were written.
 
     `named` are the levers that the steps set; the others stay at each member's own baseline. `dosed_per` has, for a
-    dosed lever, the units that its doses were written in, "" being the lever's own.
+    dosed lever, the units that its doses were written in, "" being the lever's own. `charted` steps were built from
+    single doses, whose times do not depend on a lever's interval.
     """
 
     steps: list[Step]
     named: Collection[str]
     dosed_per: Mapping[str, Collection[str]] = field(default_factory=dict)
+    charted: bool = False
 
 
 def as_planned(steps: list[Step], levers: Sequence[Lever]) -> Prescription:
@@ -66,14 +86,16 @@ def read_schedule(
     """Bare numbers are in the domain's units; a cell or a heading may name another."""
     own = ["start", "end", *(lever.name for lever in levers)]
     any_dosed = any(lever.interval for lever in levers)
-    sheet = read_table(path, [*own, *(dose_records.COLUMNS if any_dosed else ())], ignore)
+    for_doses = (*dose_records.COLUMNS, "date", *_UNIT_COLUMNS) if any_dosed else ()
+    sheet = read_table(path, [*own, *for_doses], ignore, instead=_INSTEAD)
+    sheet = _with_units(_with_dates(sheet, own), own, levers)
     readers = {lever.name: LevelReader(lever) for lever in levers}
     if dose_records.is_records(sheet, own):
         steps = dose_records.read_records(sheet, readers, levers, horizon, time_unit)
-        return Prescription(steps, list(readers), {name: reader.dosed_per for name, reader in readers.items()})
+        return Prescription(steps, list(readers), _dosed_per(readers), charted=True)
     start = "time" if "time" in sheet.columns and "start" not in sheet.columns else "start"
     for name in sorted(sheet.columns.keys() - {start, *map(key, own)}):
-        message = "belongs to dose records, which need TIME and AMT; remove it, or skip it with --ignore"
+        message = "belongs to dose records, which need TIME and AMT; write the doses that way, or remove the column"
         raise sheet.error(message, column=sheet.headings[sheet.columns[name]])
     named = [lever for lever in levers if key(lever.name) in sheet.columns]
     sheet.require(start, *(lever.name for lever in named or levers[:1]))
@@ -81,6 +103,9 @@ def read_schedule(
     times = read_times(
         sheet, [start] if only_doses and "end" not in sheet.columns else [start, "end"], time_unit, time_unit
     )
+    if min(times[start], default=0) >= horizon and all(map(_CALENDAR_YEAR.fullmatch, sheet.texts(start))):
+        message = f"looks like calendar years, beyond the horizon of {horizon:g}; count from 0, or write dates"
+        raise sheet.error(f"{message} like 2027-01-01", column=start)
     levels = {
         lever.name: read_column(sheet, lever.name, lever.dose_unit, lever.dose_unit, convert=readers[lever.name])
         for lever in named
@@ -89,22 +114,45 @@ def read_schedule(
         Step(times[start][row], times.get("end", times[start])[row], {name: levels[name][row] for name in levels})
         for row in range(len(sheet.rows))
     ]
+    charted = only_doses and any(step.start == step.end for step in steps)  # a row of no length is one dose
     with located(file=path):
-        checked = _checked(steps, _row_names(sheet), levers, horizon, only_doses)
-    return Prescription(checked, list(levels), {name: reader.dosed_per for name, reader in readers.items()})
+        checked = (steps_for_doses if charted else _checked)(steps, _row_names(sheet), levers, horizon)
+    return Prescription(checked, list(levels), _dosed_per(readers), charted)
+
+
+def _with_dates(sheet: Sheet, own: Collection[str]) -> Sheet:
+    if "date" not in sheet.columns or "date" in map(key, own):
+        return sheet
+    if sheet.columns.keys() & {"start", "end"}:
+        raise sheet.error("cannot stand beside start or end; write dates there, like 2027-01-31 08:00", column="date")
+    return with_date_column(sheet)
+
+
+def _with_units(sheet: Sheet, own: Collection[str], levers: Sequence[Lever]) -> Sheet:
+    found = [name for name in _UNIT_COLUMNS if key(name) in sheet.columns and key(name) not in map(key, own)]
+    if not found:
+        return sheet
+    drugs = [lever.name for lever in levers if lever.interval and key(lever.name) in sheet.columns]
+    amounts = ["AMT"] if dose_records.is_records(sheet, own) else drugs
+    if len(amounts) != 1 or len(found) > 1:
+        message = "must be the only unit column, beside one drug or AMT; write each unit in its column's heading"
+        raise sheet.error(f"{message}, in brackets, or after each number", column=found[0])
+    return with_unit_column(sheet, amounts[0], found[0])
+
+
+def _dosed_per(readers: Mapping[str, LevelReader]) -> dict[str, set[str]]:
+    return {name: reader.dosed_per for name, reader in readers.items()}
 
 
 def _row_names(sheet: Sheet) -> list[str]:
     return [f"row {number}" for number, _ in sheet.rows]
 
 
-def _checked(
-    steps: list[Step], places: list[str], levers: Sequence[Lever], horizon: float, only_doses: bool
-) -> list[Step]:
-    """Among doses, a row of no length is one dose."""
-    if only_doses and any(step.start == step.end for step in steps):
-        return steps_for_doses(steps, places, levers, horizon)
-    return check_schedule(steps, levers, horizon, places)
+def _checked(steps: Schedule, places: Sequence[str], levers: Sequence[Lever], horizon: float) -> list[Step]:
+    checked = check_schedule(steps, levers, horizon, places)
+    place_at = {step.start: place for step, place in zip(steps, places, strict=True)}
+    refuse_ambiguous_repeats(checked, levers, [place_at[step.start] for step in checked])
+    return checked
 
 
 def inline_schedule(tables: Any, levers: Sequence[Lever], horizon: float, time_unit: str) -> Prescription:
@@ -126,8 +174,7 @@ def inline_schedule(tables: Any, levers: Sequence[Lever], horizon: float, time_u
                 values[name] = read(name, value)
         steps.append(Step(values.pop("start"), values.pop("end"), values))
     named = {name for step in steps for name in step.levers}
-    dosed_per = {name: reader.dosed_per for name, reader in readers.items()}
-    return Prescription(check_schedule(steps, levers, horizon, places), named, dosed_per)
+    return Prescription(_checked(steps, places, levers, horizon), named, _dosed_per(readers))
 
 
 def schedule_csv(schedule: Schedule, levers: Sequence[Lever]) -> str:
