@@ -1,0 +1,249 @@
+"""Kernels that find every rest point in a box by interval branch and prune, and prove that there are no more.
+
+A box is narrowed by two maps that keep every rest point in it: `logit = drive / decay`, and Krawczyk's operator
+(Krawczyk 1969; Neumaier 1990, chapter 5). If that gains little, it is halved. A box that has shrunk to a speck is
+widened until the operator maps it into its own interior, which proves that it holds exactly one rest point (Rump 2010,
+section 13). Widening lets the proof reach points on a plane of bisection, or on the edge of a stock's range.
+"""
+
+import math
+
+import numpy as np
+
+from bifmech.kernels.arrays import Array
+from bifmech.kernels.compiling import compiled
+from bifmech.populations.enclosures import Enclosure, enclose
+from bifmech.populations.intervals import (
+    ONE,
+    ZERO,
+    add,
+    at,
+    intersect,
+    middle,
+    multiply,
+    put,
+    reciprocal,
+    scale,
+    subtract,
+)
+from bifmech.populations.tape_arrays import Tape
+
+_SPECK = 1e-9  # a side's relative width: far above rounding, and below the gap between any points that can be parted
+_WORTH_REPEATING = 0.7  # a box is narrowed again, not halved, if its sides shrank to this share on average
+_LEAST_WIDENING = 1e-14  # relative; some tens of roundings
+_WIDENINGS = 8  # Rump finds that a proof comes within a few or not at all
+_MOST_FAILURES = 64  # so many specks without proof mean a fold or a continuum, where more work is wasted
+_DEEPEST = 64  # halvings of one side, from any bound on a logit down to a speck
+
+
+@compiled
+def _copy(source: Array, target: Array) -> None:
+    """Both are (d, 2)."""
+    for row in range(len(source)):
+        put(target, row, at(source, row))
+
+
+@compiled
+def _invert_middle(jacobian: Array, work: Array) -> bool:
+    """Gauss-Jordan on the middle of `jacobian` (d, d, 2). The inverse is the right half of `work` (d, 2 d), if any."""
+    size = len(jacobian)
+    for row in range(size):
+        for column in range(size):
+            work[row, column] = (jacobian[row, column, 0] + jacobian[row, column, 1]) / 2
+            work[row, size + column] = 1.0 if row == column else 0.0
+            if not math.isfinite(work[row, column]):
+                return False
+    for step in range(size):
+        best = step
+        for row in range(step + 1, size):
+            if abs(work[row, step]) > abs(work[best, step]):
+                best = row
+        pivot = work[best, step]
+        for column in range(2 * size):
+            entry = work[best, column] / pivot
+            if not math.isfinite(entry):
+                return False
+            work[best, column] = work[step, column]
+            work[step, column] = entry
+        for row in range(size):
+            if row != step:
+                factor = work[row, step]
+                for column in range(2 * size):
+                    work[row, column] -= factor * work[step, column]
+    return True
+
+
+@compiled
+def _krawczyk(found: Enclosure, box: Array, work: Array, image: Array) -> bool:
+    """Fill `image` (d, 2) with `c - Y f(c) + (I - Y J) (box - c)`, unless the middle of J has no inverse Y."""
+    size = len(box)
+    jacobian = found.jacobian
+    if not _invert_middle(jacobian, work):
+        return False
+    for row in range(size):
+        step = ZERO
+        for column in range(size):
+            step = subtract(step, scale(work[row, size + column], at(found.centre_slopes, column)))
+            residue = ONE if row == column else ZERO
+            for inner in range(size):
+                entry = (jacobian[inner, column, 0], jacobian[inner, column, 1])
+                residue = subtract(residue, scale(work[row, size + inner], entry))
+            step = add(step, multiply(residue, subtract(at(box, column), at(found.centre, column))))
+        put(image, row, add(at(found.centre, row), step))
+    return True
+
+
+@compiled
+def _narrow(found: Enclosure, box: Array, work: Array, image: Array) -> bool:
+    """Shrink `box` (d, 2), over which `found` holds, around its rest points. False proves that it has none."""
+    size = len(box)
+    for row in range(size):
+        if found.slopes[row, 0] > 0 or found.slopes[row, 1] < 0:
+            return False
+    has_image = _krawczyk(found, box, work, image)
+    for row in range(size):
+        side = at(box, row)
+        if has_image:
+            side = intersect(side, at(image, row))
+        if size + row < len(found.outputs) and found.outputs[size + row, 0] > 0:
+            side = intersect(side, multiply(at(found.outputs, row), reciprocal(at(found.outputs, size + row))))
+        if side[0] > side[1]:
+            return False
+        put(box, row, side)
+    return True
+
+
+@compiled
+def _open_width(box: Array, row: int) -> float:
+    """A side's width, or zero once it is a speck."""
+    low, high = at(box, row)
+    return high - low if high - low > _SPECK * (1 + min(abs(low), abs(high))) else 0.0
+
+
+@compiled
+def _side_to_halve(found: Enclosure, box: Array, scores: Array) -> int:
+    """The side with the largest part in the drives' spread (Kearfott and Novoa 1990), or else the widest."""
+    size = len(box)
+    widest = 0
+    for column in range(size):
+        scores[column] = 0.0
+        if _open_width(box, column) > _open_width(box, widest):
+            widest = column
+    for row in range(size):
+        spread = 0.0
+        for column in range(size):
+            spread += _smear(found, box, row, column)
+        if not math.isfinite(spread):
+            return widest
+        if spread > 0:
+            for column in range(size):
+                scores[column] += _smear(found, box, row, column) / spread
+    best = widest
+    for column in range(size):
+        if scores[column] > scores[best]:
+            best = column
+    return best
+
+
+@compiled
+def _smear(found: Enclosure, box: Array, row: int, column: int) -> float:
+    """How far one side of the box can move one slope."""
+    steepest = max(abs(found.jacobian[row, column, 0]), abs(found.jacobian[row, column, 1]))
+    return float(steepest * _open_width(box, column))
+
+
+@compiled
+def _prove(tape: Tape, coefficients: Array, found: Enclosure, box: Array, work: Array, image: Array) -> bool:
+    """Widen `box` (d, 2) until it is proved to hold exactly one rest point, which then lies in `image` (d, 2)."""
+    _copy(box, image)
+    for _ in range(_WIDENINGS):
+        for row in range(len(box)):
+            low = min(box[row, 0], image[row, 0])
+            high = max(box[row, 1], image[row, 1])
+            margin = (high - low) / 2 + _LEAST_WIDENING * (1 + abs(low))
+            put(box, row, (low - margin, high + margin))
+        enclose(tape, coefficients, box, found)
+        if not _krawczyk(found, box, work, image):
+            return False
+        if _is_inside(image, box):
+            return True
+    return False
+
+
+@compiled
+def _is_inside(inner: Array, outer: Array) -> bool:
+    """Strictly; both are (d, 2)."""
+    inside = True
+    for row in range(len(inner)):
+        inside &= outer[row, 0] < inner[row, 0] and inner[row, 1] < outer[row, 1]
+    return inside
+
+
+@compiled
+def _meet(one: Array, other: Array) -> bool:
+    """Both are (d, 2)."""
+    meet = True
+    for row in range(len(one)):
+        meet &= one[row, 0] <= other[row, 1] and other[row, 0] <= one[row, 1]
+    return meet
+
+
+@compiled
+def branch_and_prune(
+    tape: Tape, coefficients: Array, region: Array, budget: int, found: Enclosure, points: Array
+) -> tuple[int, bool]:
+    """Search `region` (d, 2), looking at `budget` boxes at most. `points` (room, d, 2) gets a tight box around each
+    proved rest point. Returns their number, and whether it is proved that the region holds no other.
+    """
+    size = len(region)
+    waiting = np.empty((_DEEPEST * size, size, 2))
+    alone_in = np.empty((len(points), size, 2))  # for each point, a box that holds no other
+    box = np.empty((size, 2))
+    image = np.empty((size, 2))
+    work = np.empty((size, 2 * size))
+    widths = np.empty(size)
+    _copy(region, waiting[0])
+    depth = 1
+    count = 0
+    failures = 0
+    for _ in range(budget):
+        if depth == 0 or depth == len(waiting) or count == len(points) or failures >= _MOST_FAILURES:
+            break
+        depth -= 1
+        _copy(waiting[depth], box)
+        for row in range(size):
+            widths[row] = _open_width(box, row)
+        enclose(tape, coefficients, box, found)
+        if not _narrow(found, box, work, image):
+            continue
+
+        open_sides = 0
+        kept = 0.0
+        for row in range(size):
+            if _open_width(box, row) > 0:
+                open_sides += 1
+                kept += _open_width(box, row) / widths[row]
+
+        if open_sides:
+            _copy(box, waiting[depth])
+            depth += 1
+            if kept > _WORTH_REPEATING * open_sides:
+                side = _side_to_halve(found, box, widths)
+                _copy(box, waiting[depth])
+                waiting[depth - 1, side, 0] = middle(at(box, side))
+                waiting[depth, side, 1] = middle(at(box, side))
+                depth += 1
+        elif not _prove(tape, coefficients, found, box, work, image):
+            failures += 1
+        else:
+            is_new = _meet(image, region)
+            for known in range(count):
+                if _meet(image, points[known]):
+                    is_new = False
+                    if not (_is_inside(image, alone_in[known]) or _is_inside(points[known], box)):
+                        failures += 1  # the two may or may not be one point
+            if is_new:
+                _copy(image, points[count])
+                _copy(box, alone_in[count])
+                count += 1
+    return count, depth == 0 and failures == 0

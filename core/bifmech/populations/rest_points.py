@@ -1,0 +1,158 @@
+"""Every rest point of a record, with a proof that there are no more wherever one can be had."""
+
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from bifmech.kernels.arrays import Array
+from bifmech.kernels.layout import Layout
+from bifmech.kernels.record import Record
+from bifmech.populations import newton
+from bifmech.populations.enclosures import empty_enclosure
+from bifmech.populations.faces import faces
+from bifmech.populations.krawczyk import branch_and_prune
+from bifmech.populations.tape import Bounds, linearised, slope_bounds
+from bifmech.populations.tape_arrays import tape_of
+
+_WORK = 2e7  # interval operations in the default budget, which take about 0.3 s
+_ALWAYS_PROVED = 4  # dimensions up to which the budget does not shrink with the record's length
+_AMPLE_BUDGET = 200_000  # boxes for those; the hardest games tried need a small part of it
+_FEWEST_BOXES = 8  # a smaller budget cannot narrow even the warmest game to a speck
+_MOST_POINTS = 1024  # that one proof has room for
+_MOST_FACES = 1023  # all those of ten actions in one population, or five in each of two
+_FACE_WORK = 2e6  # the faces times the record's length, since each face is a record of its own
+_NEUTRAL = 1e-12  # of the largest rate: a growth rate this near to zero may be rounding, and is not called stable
+_ON_EDGE = 1e-12  # a share this near to zero cannot be told from a missing one
+_ORDER_DIGITS = 10  # coordinates that agree so far are tied, so that rounding does not decide the order
+
+
+@dataclass(frozen=True)
+class RestPoints:
+    """`states` (d, k) in the order of their coordinates, and which are `stable` (k,).
+
+    `complete` is true only if it is proved that each is a rest point and that there is no other.
+    """
+
+    states: Array
+    stable: Array
+    complete: bool
+
+
+def rest_points(record: Record, coefficients: Array, budget: int | None = None) -> RestPoints:
+    """Find the states at which `record` rests, with each stock in its range, edges included.
+
+    Where a population has no decay, the faces of its simplex are searched too. A missing action has a logit of -inf;
+    if the last is missing, the others have 700 plus the log of their share. Of a continuum, a few samples are listed.
+
+    Args:
+        record: The equations.
+        coefficients: Their (C,) coefficients.
+        budget: The most boxes that the proof may look at. By default, about 0.3 s of work on a record of this size.
+
+    Returns:
+        The points, their stability, and whether the list is proved complete.
+
+    Example:
+        >>> found = rest_points(EQ_2, Diagonal(1, 1, 1, 1).field((0.25, 0.25), (1, 1)))
+        >>> found.stable, found.complete
+        (array([ True, False,  True]), True)
+    """
+    coefficients = np.array(coefficients, dtype=float)
+    layout = Layout(record.actions, ((0.0, 1.0),) * (record.dimensions - _free_shares(record)))
+    budget = _default_budget(record) if budget is None else budget
+    bounds = _bounds_everywhere(record, coefficients)
+    is_zero = (bounds.decay_low == 0) & (bounds.decay_high == 0)
+    has_no_decay = [block.stop > block.start and bool(is_zero[block].all()) for block in layout.blocks]
+    if any(has_no_decay):
+        states, stable, complete = _on_faces(record, coefficients, has_no_decay, budget)
+    else:
+        states, complete = _inside(record, coefficients, bounds, budget)
+        _, jacobians = linearised(record, coefficients[:, None], states)
+        stable = _all_decay(np.linalg.eigvals(jacobians))
+    keys = [*layout.coordinates(states).round(_ORDER_DIGITS), *states]
+    order = np.lexsort(keys[::-1])  # its last key comes first
+    return RestPoints(states[:, order], stable[order], complete)
+
+
+def _free_shares(record: Record) -> int:
+    return sum(record.actions) - len(record.actions)
+
+
+def _default_budget(record: Record) -> int:
+    dimensions = record.dimensions
+    if dimensions <= _ALWAYS_PROVED:
+        return _AMPLE_BUDGET
+    tape = tape_of(record)
+    softmax = dimensions * sum(count**2 for count in record.actions)
+    return int(_WORK / (2 * len(tape.operations) + 2 * len(tape.trails) + softmax + dimensions**3))
+
+
+def _bounds_everywhere(record: Record, coefficients: Array) -> Bounds:
+    is_logit = np.arange(record.dimensions) < _free_shares(record)
+    return slope_bounds(record, coefficients, np.where(is_logit, -np.inf, 0.0), np.where(is_logit, np.inf, 1.0))
+
+
+def _all_decay(rates: Array) -> Array:
+    """Whether all growth rates along the last axis are clearly negative."""
+    margin = _NEUTRAL * np.abs(rates).max(axis=-1, keepdims=True, initial=0.0)
+    return np.asarray((rates.real < -margin).all(axis=-1))
+
+
+def _inside(record: Record, coefficients: Array, bounds: Bounds, budget: int) -> tuple[Array, bool]:
+    """The rest points (d, k) with finite logits, and whether that is all. `bounds` hold at every state."""
+    logits = slice(_free_shares(record))
+    stocks = slice(_free_shares(record), None)
+    states = np.empty((record.dimensions, 0))
+    complete = False
+    if (bounds.low > 0).any() or (bounds.high < 0).any():
+        return states, True
+
+    # At rest, a logit is its drive over its decay. Twice that bound leaves room for rounding.
+    largest_drive = np.maximum(np.abs(bounds.drive_low), np.abs(bounds.drive_high))
+    with np.errstate(all="ignore"):
+        reach = 2 * largest_drive[logits] / bounds.decay_low[logits] + 1
+    if budget >= _FEWEST_BOXES and (bounds.decay_low[logits] > 0).all() and np.isfinite(reach).all():
+        region = np.empty((record.dimensions, 2))
+        region[logits, 0] = -reach
+        region[logits, 1] = reach
+        region[stocks] = 0.0, 1.0
+        tape = tape_of(record)
+        boxes = np.empty((_MOST_POINTS, record.dimensions, 2))
+        scratch = empty_enclosure(tape, record.dimensions)
+        count, complete = branch_and_prune(tape, coefficients, region, budget, scratch, boxes)
+        low, high = boxes[:count].T
+        states = (low + high) / 2
+        states[stocks][low[stocks] <= 0] = 0.0
+        states[stocks][high[stocks] >= 1] = 1.0
+    if not complete:
+        states = newton.search(record, coefficients, states)
+    return states, complete
+
+
+def _on_faces(record: Record, coefficients: Array, has_no_decay: list[bool], budget: int) -> tuple[Array, Array, bool]:
+    """The rest points (d, k) on all faces, which of them are stable (k,), and whether that is all."""
+    limit = min(_MOST_FACES, int(_FACE_WORK / len(record.operations)))
+    every_face = faces(record, has_no_decay)
+    searched = list(islice(every_face, limit))
+    complete = next(every_face, None) is None
+    states = []
+    stable = []
+    for face in searched:
+        face_record, constants = face.equations
+        points = np.empty((0, 1))  # a vertex
+        if face_record.dimensions:
+            face_coefficients = np.concatenate([coefficients, constants])
+            bounds = _bounds_everywhere(face_record, face_coefficients)
+            points, proved = _inside(face_record, face_coefficients, bounds, budget)
+            complete &= proved
+        for point in points.T:
+            least = min(shares.min() for shares in face.used_shares(point))
+            if least > _ON_EDGE:
+                state = face.whole_state(point)
+                slopes, jacobians = linearised(record, coefficients[:, None], state[:, None])
+                states.append(state)
+                stable.append(_all_decay(face.growth_rates(slopes[:, 0], jacobians[0])))
+            elif least > -_ON_EDGE:
+                complete = False  # it may be the point that a smaller face lists, or another just beside it
+    return np.reshape(states, (-1, record.dimensions)).T, np.array(stable, dtype=bool), complete
