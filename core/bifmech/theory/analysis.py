@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from bifmech.kernels.arrays import Numbers, Point, sigmoid
-from bifmech.theory.folds import folds_along_tx
+from bifmech.kernels.arrays import Floats, Point, sigmoid
+from bifmech.theory.folds import BALANCED, folds_along_tx
 from bifmech.theory.payoffs import Diagonal, paper_labels
 
 GameClass: TypeAlias = Literal["coordination", "dominant strategy", "unique mixed", "degenerate"]
@@ -15,12 +15,13 @@ CORNERS = [(1.0, 1.0), (1.0, 0.0), (0.0, 1.0), (0.0, 0.0)]
 
 def game_class(gains: Diagonal) -> GameClass:
     """Anti-coordination counts as coordination: it is the same game with one population's actions exchanged."""
-    a_x, b_x, a_y, b_y = (gain > 0 for gain in gains)
     if 0 in gains:
         return "degenerate"
-    if a_x != b_x or a_y != b_y:
+    row_dominant = (gains.a_x > 0) != (gains.b_x > 0)
+    column_dominant = (gains.a_y > 0) != (gains.b_y > 0)
+    if row_dominant or column_dominant:
         return "dominant strategy"
-    return "coordination" if a_x == a_y else "unique mixed"
+    return "coordination" if (gains.a_x > 0) == (gains.a_y > 0) else "unique mixed"
 
 
 def appendix_class(gains: Diagonal) -> str:
@@ -39,7 +40,15 @@ def appendix_class(gains: Diagonal) -> str:
 
 @dataclass(frozen=True)
 class Efficiency:
-    """Definition 4. A ratio is None, and `note` says why, where the welfare that it divides by is not positive."""
+    """Definition 4's ratios; see `Game.efficiency` for an example.
+
+    Attributes:
+        price_of_anarchy: The highest welfare of any state over `worst`; None unless that is positive.
+        price_of_stability: Likewise over `best`.
+        worst: The lowest welfare of an equilibrium.
+        best: The highest.
+        note: Why a ratio is None, if one is.
+    """
 
     price_of_anarchy: float | None
     price_of_stability: float | None
@@ -49,23 +58,35 @@ class Efficiency:
 
 
 def efficiency(welfare: Callable[[float, float], float], states: Iterable[Point]) -> Efficiency:
-    optimum = max(welfare(*corner) for corner in CORNERS)
+    """The ratios over these equilibria. Welfare is bilinear, so its optimum is at a corner."""
+    optimum = max(float(welfare(*corner)) for corner in CORNERS)
     values = [float(welfare(*state)) for state in states]
     worst, best = min(values), max(values)
     note = "" if worst > 0 else "a price is undefined where the equilibrium's welfare is not positive"
-    return Efficiency(optimum / worst if worst > 0 else None, optimum / best if best > 0 else None, worst, best, note)
+    anarchy = optimum / worst if worst > 0 else None
+    stability = optimum / best if best > 0 else None
+    return Efficiency(anarchy, stability, worst, best, note)
 
 
 @dataclass(frozen=True)
 class Thresholds:
-    """Values of T_y; None where the row has no two best replies, and infinite where `a_X = b_X` never lets one pass."""
+    """The paper's characteristic values of T_y; see `Game.thresholds` for an example.
 
-    inverting: float | None  # T_I: the principal branch changes side
-    branch: float | None  # T_B: above it, no QRE has the row on its weaker action
-    appearing: float | None  # T_A: below it, no QRE has the row on its stronger action
+    Each is None where the row has no two best replies, and infinite where `a_X = b_X` never lets one pass.
+
+    Attributes:
+        inverting: T_I, at which the principal branch changes side.
+        branch: T_B; above it, no QRE has the row on its weaker action.
+        appearing: T_A; below it, no QRE has the row on its stronger action.
+    """
+
+    inverting: float | None
+    branch: float | None
+    appearing: float | None
 
 
 def thresholds(gains: Diagonal) -> Thresholds:
+    """Each is a gain of the column's over `log(a_x / b_x)`, in the paper's labels."""
     a_x, b_x, a_y, b_y = paper_labels(gains).diagonal(gains)
     if b_x <= 0:
         return Thresholds(None, None, None)
@@ -75,10 +96,10 @@ def thresholds(gains: Diagonal) -> Thresholds:
             return 0.0
         return gain / math.log1p((a_x - b_x) / b_x) if a_x > b_x else math.inf
 
-    return Thresholds(scaled((b_y - a_y) / 2), scaled(b_y), scaled(-a_y))
+    return Thresholds(inverting=scaled((b_y - a_y) / 2), branch=scaled(b_y), appearing=scaled(-a_y))
 
 
-def second_form(gains: Diagonal, x: Numbers, ty: Numbers) -> tuple[Numbers, Numbers]:
+def second_form(gains: Diagonal, x: Floats, ty: Floats) -> tuple[Floats, Floats]:
     """Eq. 6 and 7: the T_x and y that make x part of a QRE at this T_y."""
     y = sigmoid(gains.column_gain(x) / ty)
     return gains.temperatures_at(x, y)[0], y
@@ -87,18 +108,30 @@ def second_form(gains: Diagonal, x: Numbers, ty: Numbers) -> tuple[Numbers, Numb
 def principal_side(gains: Diagonal, ty: float) -> int:
     """1 if the principal branch has x above one half, -1 if below, and 0 if it is the line x = 1/2."""
     gain = gains.row_gain(sigmoid(gains.column_gain(0.5) / ty))
-    return 0 if abs(gain) <= 1e-14 * abs(gains.a_x + gains.b_x) else 1 if gain > 0 else -1
+    if abs(gain) <= BALANCED * abs(gains.a_x + gains.b_x):
+        return 0
+    return 1 if gain > 0 else -1
 
 
 @dataclass(frozen=True)
 class CriticalTemperatures:
-    """The two meanings of T_C at one T_y; each is 0 where there is no such fold."""
+    """The two meanings of T_C at one T_y, each 0 where there is no such fold; see `Game.critical_temperatures`.
 
-    off_principal: float  # Theorem 2.5: beyond it, no QRE is left on the other side from the principal branch
-    unique: float  # Section 4.3: beyond it, the QRE is unique
+    Attributes:
+        off_principal: Theorem 2.5's: beyond it, no QRE is left on the other side from the principal branch.
+        unique: Section 4.3's: beyond it, the QRE is unique.
+    """
+
+    off_principal: float
+    unique: float
 
 
 def critical_temperatures(gains: Diagonal, ty: float) -> CriticalTemperatures:
-    folds, side = folds_along_tx(gains, ty), principal_side(gains, ty)
-    off = [fold.parameter for fold in folds if side * (fold.x - 0.5) <= 0]
-    return CriticalTemperatures(max(off, default=0.0), max((fold.parameter for fold in folds), default=0.0))
+    """The last fold in T_x off the principal branch's side, and the last of all."""
+    folds = folds_along_tx(gains, ty)
+    side = principal_side(gains, ty)
+    off_principal = [fold for fold in folds if side * (fold.x - 0.5) <= 0]
+    return CriticalTemperatures(
+        off_principal=max((fold.parameter for fold in off_principal), default=0.0),
+        unique=max((fold.parameter for fold in folds), default=0.0),
+    )

@@ -16,14 +16,40 @@ from bifmech.kernels.arrays import Array
 from bifmech.kernels.compiling import compiled
 from bifmech.kernels.lanes import WIDTH, Lanes, Rows, both_shares, least, most, on_lanes, repeat, where
 
-_ROUNDING = 4e-16
+# Results have three slots, ordered by x. A unique equilibrium is in the first, and the others are NaN.
+LOWER = 0
+SADDLE = 1
+UPPER = 2
+STABLE_SLOTS = slice(LOWER, None, UPPER - LOWER)  # as a slice, it picks them without a copy
+
+_ROUNDING = 4e-16  # two units in the last place
 _ITERATIONS = 2000  # enough to bisect the widest bracket down to rounding
 _COLDEST = 1e-100  # of the payoffs; colder changes no digit, and would overflow the loop gain
-_COUNT, _LOGITS, _SHARES = 4, 5, 11  # rows of the work array, after the four scaled payoffs
+_MERGED_WIDTH = 1e-4  # at a pitchfork, rounding moves the triple root by its cube root, somewhat less than this
+_MERGED_GAIN = 1e-11  # a loop gain closer to 1 than this, between two such roots, shows no saddle
+_SHRINKING = 0.7  # Newton's method is trusted while each step is at most this much of the last
+_WIDEST_START = 4.0  # the first guess keeps a quarter of the bracket, or of this, from its ends
+_STEEP = 1e3  # a loop gain from which the column's reply loses three digits
+
+# Rows of the work array, after the four scaled payoffs.
+_COUNT = 4  # of equilibria
+_LOGITS = 5  # u in three slots, then v in three
+_SHARES = 11  # likewise x and y
 
 
 class Equilibrium(NamedTuple):
-    """The shares of each population's first action, and whether nearby states return to them."""
+    """A quantal response equilibrium.
+
+    Attributes:
+        x: The share of the row's first action.
+        y: The share of the column's first action.
+        stable: Whether nearby states return to it.
+
+    Example:
+        >>> from bifmech import Game
+        >>> Game([[1, 0], [0, 1]], [[1, 0], [0, 1]]).qre(1, 1)
+        [Equilibrium(x=0.5, y=0.5, stable=True)]
+    """
 
     x: float
     y: float
@@ -32,7 +58,13 @@ class Equilibrium(NamedTuple):
 
 @dataclass(frozen=True)
 class EquilibriumGrid:
-    """Arrays of shape (..., 3), ordered by x and padded with NaN (False)."""
+    """The equilibria at many temperatures; see `Game.qre_grid` for an example.
+
+    Attributes:
+        x: Shares of the row's first action, (..., 3), ascending and padded with NaN.
+        y: The column's, likewise.
+        stable: Whether each is stable, padded with False.
+    """
 
     x: Array
     y: Array
@@ -50,6 +82,8 @@ class _Response(NamedTuple):
 
 
 class _Map(NamedTuple):
+    """The map of the opening argument: a_x / T_x, b_x / T_x, a_y / T_y and b_y / T_y."""
+
     a: Lanes
     b: Lanes
     c: Lanes
@@ -60,7 +94,8 @@ class _Map(NamedTuple):
         x, not_x = both_shares(u)
         v = c * x - d * not_x
         y, not_y = both_shares(v)
-        dv_du, du_dv = (c + d) * x * not_x, (a + b) * y * not_y
+        dv_du = (c + d) * x * not_x
+        du_dv = (a + b) * y * not_y
         residual = a * y - b * not_y - u
         noise = abs(u) + abs(a) * y + abs(b) * not_y + abs(du_dv) * (abs(c) * x + abs(d) * not_x)
         bend = not_x - x + (not_y - y) * dv_du
@@ -93,18 +128,20 @@ class _Map(NamedTuple):
             above = (here.residual > 0.0) ^ rising
             low, high = where(above, u, low), where(above, high, u)
             change = here.residual / (1.0 - here.gain)
-            trusted = (low <= u + change) & (u + change <= high) & (abs(change) < 0.7 * last)
+            trusted = (low <= u + change) & (u + change <= high) & (abs(change) < _SHRINKING * last)
             change = where(trusted, change, 0.5 * (low + high) - u)
             going = ~(here.solved & ((here.gain > 1.0) | ~rising)) & (abs(change) > _ROUNDING * abs(u))
             return going, where(going, u + change, u), low, high, where(trusted, abs(change), high - low)
 
-        inset = 0.25 * least(high - low, 4.0)
-        (start,) = repeat(guess, wanted, (most(least(low.like(0.0), high - inset), low + inset),), 1)
+        inset = 0.25 * least(high - low, _WIDEST_START)
+        nearest_zero = most(least(low.like(0.0), high - inset), low + inset)
+        (start,) = repeat(guess, wanted, (nearest_zero,), 1)
         return repeat(step, wanted, (start, low, high, 2.0 * (high - low)), _ITERATIONS)[0]
 
 
 @on_lanes
 def _solve_lanes(work: Rows) -> None:
+    """Read the scaled payoffs from the first four rows of `work` (17, WIDTH), and fill in the rest."""
     response = a, b, c, d = _Map(work[0], work[1], work[2], work[3])
     floor, ceiling = least(a, -b), most(a, -b)
     rising = (a + b) * (c + d) > 0.0
@@ -114,7 +151,7 @@ def _solve_lanes(work: Rows) -> None:
     # Both searches may end on one root: on one side of the peak, on the peak itself, or at a pitchfork.
     centre = 0.5 * (low + high)
     apart = (low_bend > 0.0) & (high_bend < 0.0)
-    merged = pair & (~apart | ((high - low < 1e-4) & (response.at(centre).gain < 1.0 + 1e-11)))
+    merged = pair & (~apart | ((high - low < _MERGED_WIDTH) & (response.at(centre).gain < 1.0 + _MERGED_GAIN)))
     three = pair & ~merged
     bracketed = three | ~(has_low | has_high)
     inner = response.inner(where(three, low, floor), where(three, high, ceiling), three, bracketed)
@@ -134,11 +171,12 @@ def _column_from_row(response: _Map, u: Lanes, point: _Response, wanted: Lanes) 
     a, b, c, d = response
     y, not_y = (u + b) / (a + b), (a - u) / (a + b)
     gain = abs((a + b) * (c + d)) * point.x * (1.0 - point.x) * y * not_y
-    return repeat(lambda *_: (wanted, (y / not_y).call("log"), y), wanted & (gain > 1e3), (point.v, point.y), 1)
+    return repeat(lambda *_: (wanted, (y / not_y).call("log"), y), wanted & (gain > _STEEP), (point.v, point.y), 1)
 
 
 @compiled
 def _solve(gains: Array, tx: Array, ty: Array, first_row: int, values: Array, stable: Array) -> None:
+    """Fill `values` (2, n, 3) from the work array's `first_row` on, and `stable` (n, 3). Inputs as for `qre_shares`."""
     work = np.empty((_SHARES + 6, WIDTH))
     count = len(stable)
     for block in range(0, count, WIDTH):
@@ -156,7 +194,7 @@ def _solve(gains: Array, tx: Array, ty: Array, first_row: int, values: Array, st
                 exists = slot < work[_COUNT, lane]
                 values[0, block + lane, slot] = work[first_row + slot, lane] if exists else np.nan
                 values[1, block + lane, slot] = work[first_row + 3 + slot, lane] if exists else np.nan
-                stable[block + lane, slot] = exists and slot != 1
+                stable[block + lane, slot] = exists and slot != SADDLE
 
 
 @compiled
@@ -170,7 +208,7 @@ def _solve_one(gains: Array, tx: float, ty: float) -> tuple[float, ...]:
 def qre_list(gains: Array, tx: float, ty: float) -> list[Equilibrium]:
     """One game's equilibria. Making the arrays in compiled code halves the time of so small a job."""
     x, y, saddle_x, saddle_y, last_x, last_y = _solve_one(gains, tx, ty)
-    if saddle_x != saddle_x:
+    if saddle_x != saddle_x:  # NaN
         return [Equilibrium(x, y, True)]
     return [Equilibrium(x, y, True), Equilibrium(saddle_x, saddle_y, False), Equilibrium(last_x, last_y, True)]
 

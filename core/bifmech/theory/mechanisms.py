@@ -1,34 +1,50 @@
-"""Theorems 4 and 5 as finite steps, each replayed through Eq. 2.
+"""Theorems 4 and 5 as finite steps: which state to aim at, and which of the paper's cases that is.
 
-Inside, actions carry the paper's labels (`a_x >= b_x > 0`); temperatures and durations do not depend on labels.
+`routes` finds the steps. Private functions take the paper's labels (`a_x >= b_x > 0`).
 """
 
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from bifmech.errors import InputError
-from bifmech.kernels.arrays import Array, Point, logit, sigmoid
-from bifmech.kernels.integrator import integrate
+from bifmech.kernels.arrays import Array, Point, logit
 from bifmech.theory.achievable import achievable_boxes
-from bifmech.theory.analysis import critical_temperatures, game_class, thresholds
+from bifmech.theory.analysis import game_class
 from bifmech.theory.dynamics import PURE_START
 from bifmech.theory.nash import Box
-from bifmech.theory.payoffs import EQ_2, Diagonal, paper_labels
+from bifmech.theory.payoffs import Diagonal, paper_labels
+from bifmech.theory.routes import Route, find_route, hysteresis
 
-Setting: TypeAlias = tuple[str, float, float]  # a name, T_x and T_y
 Welfare: TypeAlias = Callable[[float, float], float]
 
-_INSET = 2e-4  # how far inside the achievable set the target sits
-_ARRIVED = 3e-4
+_INSET = 2e-4  # how far inside the achievable set the target sits; its edge needs a temperature of 0 or infinity
+# Beside an edge where a population is indifferent, stability needs the other share far closer to its own edge.
+_INSET_SCALES = ((1, 1), (1e-4, 1), (1, 1e-4), (1e-7, 1), (1, 1e-7))
+_FIRM = 0.2  # a loop gain below this keeps the saddle well away from a target beside a corner
+_STABLE = 0.9  # one below this is enough on the grid, where the best states are the least stable
+_GRID_CELLS = 25  # each way across a rectangle, so at most 0.02 of a share
+_SAME_STATE = 0.01  # a target this close to the paper's is the same one, but for the inset
 
 
 @dataclass(frozen=True)
 class Mechanism:
-    """`steps` are (duration, T_x, T_y), named in `names`, and end within 1e-3 of the stable QRE `target`."""
+    """Steps of temperature that end within 1e-3 of a stable QRE; see `Game.mechanism` for an example.
+
+    Attributes:
+        steps: Each (duration, T_x, T_y), as `Game.simulate` takes them.
+        names: What each step does.
+        target: The QRE (x, y).
+        welfare: Its welfare.
+        theorem: 4 if the social optimum is a Nash equilibrium, and else 5.
+        case: The theorem's case, such as "C1".
+        paper_target: The state that the paper selects.
+        paper_welfare: Its welfare.
+        note: Why the two states differ, where that matters.
+    """
 
     steps: list[tuple[float, float, float]]
     names: list[str]
@@ -41,7 +57,13 @@ class Mechanism:
     note: str
 
 
+class _Aim(NamedTuple):
+    ideal: Point  # by whose welfare aims are ranked
+    target: Point  # the stable QRE beside it
+
+
 def mechanism(gains: Diagonal, welfare: Welfare, start: Point) -> Mechanism:
+    """See `Game.mechanism`. `welfare(x, y)` and the states are in the labels of `gains`."""
     if (kind := game_class(gains)) != "coordination":
         raise InputError(
             f"Theorems 4 and 5 need a coordination game, and this game's class is '{kind}'; "
@@ -51,58 +73,49 @@ def mechanism(gains: Diagonal, welfare: Welfare, start: Point) -> Mechanism:
         raise InputError(PURE_START, "start")
     labels = paper_labels(gains)
     gains = labels.diagonal(gains)
-    logits = logit(np.array(start)) * [-1 if labels.row else 1, -1 if labels.column else 1]
+    signs = [-1 if labels.row else 1, -1 if labels.column else 1]  # exchanging two actions negates their logit
+    logits = logit(np.array(start)) * signs
 
     def worth(x: float, y: float) -> float:
         return float(welfare(*labels.state((x, y))))
 
-    aims = sorted(_aims(gains), key=lambda aim: -worth(*aim[0]))
-    reached = ((state, route) for _, state in aims if (route := _route(gains, logits, state)))
-    target, route = next(reached, (None, None))
-    if target is None or route is None:
-        raise InputError("the payoffs differ by too many orders of magnitude for the mechanism to be replayed")
+    target, route = _best_reachable(gains, worth, logits)
     theorem, case, paper_target = _paper_case(gains, worth, logits, target)
     note = ""
     if case == "unreachable":
         note = "No temperatures lead from this start to the social optimum; this is the best state they do lead to."
-    elif math.dist(target, paper_target) > 0.01 and worth(*target) > worth(*paper_target):
+    elif math.dist(target, paper_target) > _SAME_STATE and worth(*target) > worth(*paper_target):
         note = "This state is better than the one that the paper selects."
-    names, steps = [name for name, _ in route], [step for _, step in route]
     return Mechanism(
-        steps, names, labels.state(target), worth(*target), theorem, case, labels.state(paper_target),
-        worth(*paper_target), note,
-    )  # fmt: skip
+        steps=[(duration, setting.tx, setting.ty) for setting, duration in route],
+        names=[setting.name for setting, _ in route],
+        target=labels.state(target),
+        welfare=worth(*target),
+        theorem=theorem,
+        case=case,
+        paper_target=labels.state(paper_target),
+        paper_welfare=worth(*paper_target),
+        note=note,
+    )
 
 
-def hysteresis_settings(gains: Diagonal, toward: Point) -> list[Setting]:
-    """Theorem 4's temperatures, which take any state to the pure equilibrium on the side of `toward`, if any do."""
+def hysteresis_settings(gains: Diagonal, toward: Point) -> list[tuple[str, float, float]]:
+    """Theorem 4's (name, T_x, T_y), which take any state to the pure equilibrium on `toward`'s side, if any do."""
     labels = paper_labels(gains)
-    return _hysteresis(labels.diagonal(gains), high=labels.state(toward)[0] > 0.5)
+    x, _ = labels.state(toward)
+    return list(hysteresis(labels.diagonal(gains), high=x > 0.5))
 
 
-def _cold(gains: Diagonal) -> Point:
-    return gains.b_x / 20, min(gains.a_y, gains.b_y) / 20
+def _best_reachable(gains: Diagonal, worth: Welfare, start: Array) -> tuple[Point, Route]:
+    """The best target that has a route from the logits `start` (2,), and that route."""
+    for aim in sorted(_aims(gains), key=lambda aim: -worth(*aim.ideal)):
+        if route := find_route(gains, start, aim.target):
+            return aim.target, route
+    raise InputError("the payoffs differ by too many orders of magnitude for the mechanism to be replayed")
 
 
-def _hysteresis(gains: Diagonal, *, high: bool) -> list[Setting]:
-    a_x, b_x, a_y, b_y = gains
-    if a_y >= b_y and (not high or (a_x == b_x and a_y == b_y)):
-        return []
-    inverting, (cold_x, cold_y) = thresholds(gains).inverting or 0.0, _cold(gains)
-    if a_y >= b_y:
-        ty, name = (a_y + b_y) / 4, "raise T_x above T_C"
-    elif high:
-        ty, name = max(2 * inverting, (a_y + b_y) / 4), "keep T_y above T_I and raise T_x above T_C"
-    else:
-        ty, name = min(inverting / 2, (a_y + b_y) / 4), "keep T_y below T_I and raise T_x above T_C"
-    hot = max(2 * critical_temperatures(gains, ty).unique, a_x)
-    # The row must turn on whatever pull the column gives it at one half, however faint.
-    pull = abs(gains.row_gain(float(sigmoid(gains.column_gain(0.5) / ty))))
-    return [(name, hot, ty), ("reduce T_x", min(cold_x, pull / 20), ty), ("reduce T_y", cold_x, cold_y)]
-
-
-def _aims(gains: Diagonal) -> Iterator[tuple[Point, Point]]:
-    """States worth aiming at, each with the stable QRE beside it.
+def _aims(gains: Diagonal) -> Iterator[_Aim]:
+    """States worth aiming at.
 
     Welfare is bilinear, so it peaks at a corner of the achievable set, unless that corner is the mixed equilibrium,
     which is unstable. The best stable state near that one is taken from a grid.
@@ -110,96 +123,73 @@ def _aims(gains: Diagonal) -> Iterator[tuple[Point, Point]]:
     for box in achievable_boxes(gains):
         for corner in box.corners:
             if beside := _stable_beside(gains, box, corner):
-                yield corner, beside
-        if box.x[0] == box.y[1] == 0.5:
-            across, up = np.linspace(*box.x, 26)[1:-1], np.linspace(*box.y, 26)[1:-1]
-            for x in across:
-                stable = up[gains.loop_gain(x, up, *gains.temperatures_at(x, up)) < 0.9]
-                yield from (((float(x), float(y)),) * 2 for y in (*stable[:1], *stable[-1:]))
+                yield _Aim(corner, beside)
+        left, _ = box.x
+        _, top = box.y
+        if left == top == 0.5:  # its opposite corner is the mixed equilibrium
+            yield from (_Aim(state, state) for state in _stable_rim(gains, box))
+
+
+def _stable_rim(gains: Diagonal, box: Box) -> Iterator[Point]:
+    """The lowest and the highest stable state in each column of a grid inside the box."""
+    across = np.linspace(*box.x, _GRID_CELLS + 1)[1:-1]
+    up = np.linspace(*box.y, _GRID_CELLS + 1)[1:-1]
+    for x in across:
+        stable = up[gains.loop_gain(x, up, *gains.temperatures_at(x, up)) < _STABLE]
+        if len(stable):
+            yield float(x), float(stable[0])
+            yield float(x), float(stable[-1])
 
 
 def _stable_beside(gains: Diagonal, box: Box, corner: Point) -> Point | None:
+    """A stable QRE just inside a corner of the box, if there is one."""
+
     def inside(edges: Point, at: float, inset: float) -> float:
-        step = inset * min(1.0, 2 * (edges[1] - edges[0]))
-        return at + step if at == edges[0] else at - step
+        low, high = edges
+        step = inset * min(1.0, 2 * (high - low))  # less in a box that is narrower than one half
+        return at + step if at == low else at - step
 
-    # Beside an edge where a population is indifferent, stability needs the other share far closer to its own edge.
-    for across, up in ((1, 1), (1e-4, 1), (1, 1e-4), (1e-7, 1), (1, 1e-7)):
-        state = inside(box.x, corner[0], across * _INSET), inside(box.y, corner[1], up * _INSET)
-        if gains.loop_gain(*state, *gains.temperatures_at(*state)) < (1 if corner == (0.5, 0.5) else 0.2):
-            return state
+    corner_x, corner_y = corner
+    most_gain = 1 if corner == (0.5, 0.5) else _FIRM
+    for across, up in _INSET_SCALES:
+        x = inside(box.x, corner_x, across * _INSET)
+        y = inside(box.y, corner_y, up * _INSET)
+        if gains.loop_gain(x, y, *gains.temperatures_at(x, y)) < most_gain:
+            return x, y
     return None
 
 
-def _trapped(gains: Diagonal, logits: Array, target: Point) -> bool:
-    """Whether the start lies in a quarter of the square that no temperatures lead out of, and the target does not."""
-    a_x, b_x, a_y, b_y = gains
-    upper = a_y >= b_y and logits.min() >= 0 and min(target) < 0.499
-    return bool(upper or (a_x == b_x and a_y == b_y and logits.max() <= 0 and max(target) > 0.501))
-
-
-def _route(gains: Diagonal, logits: Array, target: Point) -> list[tuple[str, tuple[float, float, float]]] | None:
-    """The shortest list of named steps whose replay ends at the target."""
-    if _trapped(gains, logits, target):
-        return None
-    tx, ty = (float(value) for value in gains.temperatures_at(*target))
-    cold_x, cold_y = _cold(gains)
-    hold = ("hold the target's temperatures", tx, ty)
-    cool = ("cool both populations", min(tx, cold_x), min(ty, cold_y))
-    freeze = ("cool both populations far", 1e-4 * cold_x, 1e-4 * cold_y)
-    high = sum(target) > 1
-    plans = [[hold], [cool, hold]]
-    plans += [[*first[:2], cool, hold] for side in (high, not high) if (first := _hysteresis(gains, high=side))]
-    # Where Theorem 4 offers no way, a flash of heat can still wipe out the one share that leans the wrong way.
-    wrong = (logits < 0) == high
-    hot = 1e4 * sum(gains)
-    flash = ("heat briefly", hot if wrong[0] else freeze[1], hot if wrong[1] else freeze[2])
-    plans += [[freeze, cool, hold], [flash, freeze, cool, hold]]
-    for plan in plans:
-        for settled in (1e-3, 1e-12):
-            state, steps = logits, []
-            for setting in plan:
-                duration, state = _wait(
-                    gains, state, setting, target if setting is hold else None, settled, setting is flash
-                )
-                steps.append((setting[0], (duration, setting[1], setting[2])))
-            if np.abs(sigmoid(state) - target).max() <= _ARRIVED:
-                return steps
-    return None
-
-
-def _wait(
-    gains: Diagonal, logits: Array, setting: Setting, target: Point | None, settled: float, brief: bool
-) -> tuple[float, Array]:
-    """How long a setting must last for the state to reach the target or else to settle, and the state by then."""
-    heat = setting[1:]
-    fastest = max(*heat, *gains)
-    last = 20 / fastest if brief else min(1e8 / min(heat), 1e17 / fastest)
-    times = np.array([float(f"{time:.2g}") for time in 1.3 ** np.arange(*np.log([0.1 / fastest, last]) / np.log(1.3))])
-    field = np.broadcast_to(gains.field(heat, (1.0, 1.0))[:, None, None], (len(times), 6, 1, 1))
-    path = integrate(EQ_2, logits[:, None], field, np.diff(times, prepend=0.0)[:, None])[:, :, 0]
-    shares = sigmoid(path)
-    goal = shares[-1] if target is None else np.array(target)
-    # Settling is relative to the share's own size, down to `settled`, and never finer than the integrator.
-    near = settled + 1e-7 * np.minimum(goal, 1 - goal) if target is None else _ARRIVED
-    away = np.flatnonzero((np.abs(shares - goal) > near).any(axis=1))
-    stop = min(away[-1] + 1, len(times) - 1) if len(away) else 0
-    return float(times[stop]), path[stop]
-
-
-def _paper_case(gains: Diagonal, worth: Welfare, logits: Array, target: Point) -> tuple[int, str, Point]:
+def _paper_case(gains: Diagonal, worth: Welfare, start: Array, target: Point) -> tuple[int, str, Point]:
     """The theorem and case that apply, and the state that the paper selects."""
     a_x, b_x, a_y, b_y = gains
-    agree, turn_x, turn_y = a_y >= b_y, b_y / (a_y + b_y), b_x / (a_x + b_x)
-    high = (worth(1, 1), target[0] > 0.5) > (worth(0, 0), target[0] < 0.5)
+    agree = a_y >= b_y  # both populations lean to the first action
+    # Whether (1, 1) is the better pure equilibrium; in a tie, whether the target is on its side.
+    high = target[0] > 0.5 if worth(1, 1) == worth(0, 0) else worth(1, 1) > worth(0, 0)
     best = (1.0, 1.0) if high else (0.0, 0.0)
+
     if worth(*best) >= max(worth(0, 1), worth(1, 0)):
-        if math.dist(target, best) > 0.01:
+        if math.dist(target, best) > _SAME_STATE:
             return 4, "unreachable", best
-        return 4, "C1" if agree and high else "D2" if high else "no push needed" if agree else "D1", best
-    number = (1 if high else 3) + (worth(1, 0) > worth(0, 1))
-    if not agree:
-        return 5, f"B{number}", [(turn_x, 1.0), (1.0, 0.5), (0.0, turn_y), (0.5, 0.0)][number - 1]
-    if not high and not _route(gains, logits, (_INSET * turn_x, _INSET * turn_y)):
+        if agree:
+            return 4, "C1" if high else "no push needed", best
+        return 4, "D2" if high else "D1", best
+
+    mixed_x = b_y / (a_y + b_y)  # the mixed equilibrium
+    mixed_y = b_x / (a_x + b_x)
+    selected = {
+        "A1": (0.5, 1.0),
+        "A2": (1.0, 0.5),
+        "A3": (0.0, mixed_y),
+        "A4": (mixed_x, 0.0),
+        "B1": (mixed_x, 1.0),
+        "B2": (1.0, 0.5),
+        "B3": (0.0, mixed_y),
+        "B4": (0.5, 0.0),
+    }
+    if agree and not high and not find_route(gains, start, (_INSET * mixed_x, _INSET * mixed_y)):
         return 5, "A3'", (0.5, 1.0)
-    return 5, f"A{number}", [(0.5, 1.0), (1.0, 0.5), (0.0, turn_y), (turn_x, 0.0)][number - 1]
+    optimum_has_x_high = worth(1, 0) > worth(0, 1)
+    numbers = {(True, False): 1, (True, True): 2, (False, False): 3, (False, True): 4}
+    number = numbers[high, optimum_has_x_high]
+    case = f"A{number}" if agree else f"B{number}"
+    return 5, case, selected[case]

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from bifmech.kernels.arrays import Array, Numbers, Point, logit, rows
+from bifmech.kernels.arrays import Array, Floats, Numbers, Point, logit, rows
 from bifmech.kernels.record import Record, Recorder, Symbol
 
 
@@ -32,7 +32,9 @@ class Field(NamedTuple):
 
     @classmethod
     def of(cls, coefficients: Array) -> Self:
-        return cls(*coefficients.reshape(2, 3, *coefficients.shape[1:]).swapaxes(0, 1))
+        """From coefficients (6, ...): the row population's three, then the column's."""
+        by_population = coefficients.reshape(2, 3, *coefficients.shape[1:])
+        return cls(pull=by_population[:, 0], offset=by_population[:, 1], decay=by_population[:, 2])
 
 
 def lasting_error(pieces: Array, spans: Array) -> Array:
@@ -53,14 +55,21 @@ class Diagonal(NamedTuple):
     def of(cls, row: Numbers, column: Numbers) -> Self:
         """From two tables indexed [row action][column action], whose entries may be arrays."""
         return cls(
-            row[0][0] - row[1][0], row[1][1] - row[0][1], column[0][0] - column[0][1], column[1][1] - column[1][0]
+            a_x=row[0][0] - row[1][0],
+            b_x=row[1][1] - row[0][1],
+            a_y=column[0][0] - column[0][1],
+            b_y=column[1][1] - column[1][0],
         )
 
-    def row_gain(self, y: Numbers) -> Numbers:
-        return self.a_x * y - self.b_x * (1 - y)
+    def row_gain(self, y: Floats) -> Floats:
+        """By how much the row's first action beats its second."""
+        gain: Floats = self.a_x * y - self.b_x * (1 - y)
+        return gain
 
-    def column_gain(self, x: Numbers) -> Numbers:
-        return self.a_y * x - self.b_y * (1 - x)
+    def column_gain(self, x: Floats) -> Floats:
+        """By how much the column's first action beats its second."""
+        gain: Floats = self.a_y * x - self.b_y * (1 - x)
+        return gain
 
     def swapped(self) -> "Diagonal":
         """The same game with the populations exchanged."""
@@ -72,23 +81,29 @@ class Diagonal(NamedTuple):
 
     def field(self, temperature: Numbers, speed: Numbers) -> Array:
         """The six coefficients of EQ_2, along a new first axis."""
-        (tx, ty), (sx, sy) = temperature, speed
-        a_x, b_x, a_y, b_y = self
-        return rows(sx * (a_x + b_x), -sx * b_x, sx * tx, sy * (a_y + b_y), -sy * b_y, sy * ty)
+        tx, ty = temperature
+        row_speed, column_speed = speed
+        row = row_speed * (self.a_x + self.b_x), -row_speed * self.b_x, row_speed * tx
+        column = column_speed * (self.a_y + self.b_y), -column_speed * self.b_y, column_speed * ty
+        return rows(*row, *column)
 
-    def temperatures_at(self, x: Numbers, y: Numbers) -> tuple[Numbers, Numbers]:
+    def temperatures_at(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
         """Eq. 5: the temperatures that make (x, y) a QRE. One that is not positive means that there are none."""
         with np.errstate(divide="ignore", invalid="ignore"):
             return self.row_gain(y) / logit(x), self.column_gain(x) / logit(y)
 
-    def loop_gain(self, x: Numbers, y: Numbers, tx: Numbers, ty: Numbers) -> Numbers:
+    def loop_gain(self, x: Floats, y: Floats, tx: Floats, ty: Floats) -> Floats:
         """Below 1 at a stable QRE, and 1 at a fold."""
-        return (self.a_x + self.b_x) / tx * x * (1 - x) * (self.a_y + self.b_y) / ty * y * (1 - y)
+        dx_dy: Floats = (self.a_x + self.b_x) / tx * x * (1 - x)  # the slope of the row's reply
+        dy_dx: Floats = (self.a_y + self.b_y) / ty * y * (1 - y)
+        return dx_dy * dy_dx
 
 
 def expected(table: Numbers, x: Numbers, y: Numbers) -> Numbers:
     """The mean entry of a 2x2 table when the first actions have shares x and y."""
-    return x * (y * table[0][0] + (1 - y) * table[0][1]) + (1 - x) * (y * table[1][0] + (1 - y) * table[1][1])
+    first_row = y * table[0][0] + (1 - y) * table[0][1]
+    second_row = y * table[1][0] + (1 - y) * table[1][1]
+    return x * first_row + (1 - x) * second_row
 
 
 @dataclass(frozen=True)
@@ -99,9 +114,12 @@ class Relabelling:
     column: bool
 
     def state(self, state: Point) -> Point:
-        return (1 - state[0] if self.row else state[0], 1 - state[1] if self.column else state[1])
+        """The same state under the other labels."""
+        x, y = state
+        return (1 - x if self.row else x, 1 - y if self.column else y)
 
     def diagonal(self, gains: Diagonal) -> Diagonal:
+        """The same game under the other labels."""
         a_x, b_x, a_y, b_y = gains
         if self.row:
             a_x, b_x, a_y, b_y = -a_x, -b_x, -b_y, -a_y
