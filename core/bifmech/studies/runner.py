@@ -28,9 +28,23 @@ class Runner:
 
     With `checkpoints`, each finished chunk is stored in that folder, and a later run goes on from them if a spot
     check finds that they still hold.
+
+    Attributes:
+        workers: How many processes run chunks; None for every core.
+        scheduler: The address of a Dask scheduler, to run them on its cluster instead.
+        checkpoints: The folder for finished chunks; None to keep none.
+        progress: Whether to show progress on standard error.
+
+    Example:
+        >>> import bifmech
+        >>> def total(scenario, first, last):
+        ...     return sum(range(first, last))
+        >>> runner = Runner(workers=1, progress=False)
+        >>> runner.map("Adding", total, bifmech.load("tax-two-sectors").scenario, [(0, 5), (5, 10)])
+        [10, 35]
     """
 
-    workers: int | None = None  # None for every core
+    workers: int | None = None
     scheduler: str | None = None
     checkpoints: Path | None = None
     progress: bool = True
@@ -38,7 +52,17 @@ class Runner:
     _outdated: bool = field(default=False, repr=False)  # once one stage of a study is, so are its later stages
 
     def map(self, label: str, work: Work, scenario: Scenario, chunks: Sequence[Sequence[Any]]) -> list[Any]:
-        """`work(scenario, *chunk)` for each chunk, in order."""
+        """Run `work(scenario, *chunk)` for each chunk; see the class's example.
+
+        Args:
+            label: What the progress bar and messages call the work.
+            work: A function that can be pickled and returns plain JSON data.
+            scenario: Passed to every call.
+            chunks: The further arguments of each call.
+
+        Returns:
+            The results, in the order of the chunks.
+        """
         from rich.progress import Progress
 
         if self.workers is not None and self.workers < 1:

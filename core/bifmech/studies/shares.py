@@ -1,15 +1,26 @@
 """A share of members, with its uncertainty."""
 
+import math
 from dataclasses import dataclass
+from typing import SupportsInt
 
-import numpy as np
-
-from bifmech.kernels.arrays import Numbers
+_Z = 1.959964  # the 97.5% point of the normal distribution
 
 
 @dataclass(frozen=True)
 class Share:
-    """`count` out of `total`, with Wilson's 95% interval."""
+    """A share of members.
+
+    Attributes:
+        count: How many members it counts.
+        total: Out of how many.
+        share: Their ratio; None if there are no members.
+        interval: The 95% score interval (Wilson 1927, Journal of the American Statistical Association 22).
+
+    Example:
+        >>> print(Share.of(8, 10))
+        80.0% (8 of 10; 95% interval 49.0% to 94.3%)
+    """
 
     count: int
     total: int
@@ -17,15 +28,16 @@ class Share:
     interval: tuple[float, float]
 
     @classmethod
-    def of(cls, count: Numbers, total: Numbers, z: float = 1.959964) -> "Share":
-        half = z * np.sqrt(count * (total - count) / max(total, 1) + z**2 / 4)
-        low, high = ((count + z**2 / 2 + sign * half) / (total + z**2) for sign in (-1, 1))
-        return cls(
-            int(count),
-            int(total),
-            float(count / total) if total else None,
-            (max(float(low), 0.0), min(float(high), 1.0)),
-        )
+    def of(cls, count: SupportsInt, total: SupportsInt, z: float = _Z) -> "Share":
+        """`count` out of `total`, with an interval of `z` standard errors."""
+        hits = int(count)
+        members = int(total)
+        variance = hits * (members - hits) / max(members, 1)
+        centre = hits + z**2 / 2
+        half_width = z * math.sqrt(variance + z**2 / 4)
+        low = (centre - half_width) / (members + z**2)
+        high = (centre + half_width) / (members + z**2)
+        return cls(hits, members, hits / members if members else None, (max(low, 0.0), min(high, 1.0)))
 
     def __str__(self) -> str:
         if self.share is None:
