@@ -2,6 +2,7 @@
 
 Plain interval arithmetic forgets that shares sum to one, and that a payoff gap names each share twice. So each output
 is also bounded by its mean value form in the shares (Neumaier 1990, section 2.3), which is sharp for a matrix game.
+With three populations or more, products of shares blunt that too, and a drive is bounded by its table of pure profiles.
 """
 
 import math
@@ -30,6 +31,7 @@ from bifmech.populations.intervals import (
     reciprocal,
     subtract,
 )
+from bifmech.populations.simplex_bounds import bound_by_table, change
 from bifmech.populations.tape_arrays import Tape
 
 
@@ -50,12 +52,14 @@ class Enclosure(NamedTuple):
     values: Array  # (operations, 2)
     centre_values: Array
     adjoints: Array
+    tables: Array  # (d, profiles, 2): each drive at each of the tape's pure profiles
+    table_scratch: Array  # (profiles, 2)
 
 
-def empty_enclosure(tape: Tape, dimensions: int) -> Enclosure:
-    """Room for `enclose` to work in, for a tape with that many dimensions."""
+def empty_enclosure(tape: Tape, coefficients: Array, dimensions: int) -> Enclosure:
+    """Room for `enclose` to work in, for a tape with these `coefficients` (C,) and that many dimensions."""
     inputs = dimensions + len(tape.action_starts) - 1
-    return Enclosure(
+    found = Enclosure(
         outputs=np.empty((len(tape.outputs), 2)),
         smooth=np.empty(len(tape.outputs), dtype=bool),
         slopes=np.empty((dimensions, 2)),
@@ -68,7 +72,13 @@ def empty_enclosure(tape: Tape, dimensions: int) -> Enclosure:
         values=np.empty((len(tape.operations), 2)),
         centre_values=np.empty((len(tape.operations), 2)),
         adjoints=np.empty((len(tape.operations), 2)),
+        tables=np.empty((dimensions, len(tape.profiles), 2)),
+        table_scratch=np.empty((len(tape.profiles), 2)),
     )
+    for profile, shares in enumerate(tape.profiles):
+        _bound_values(tape.operations, coefficients, shares, found.values)
+        found.tables[:, profile] = found.values[tape.outputs[:dimensions]]
+    return found
 
 
 @compiled
@@ -166,40 +176,6 @@ def _bound_gradient(operations: Array, trail: Array, values: Array, adjoints: Ar
 
 
 @compiled
-def _pivot(gradient: Array, shares: Array, start: int, end: int, side: int) -> float:
-    """The gradient of the marginal action, when the shares from `start` to `end` are dealt out to make the output as
-    low (`side` 0) or as high (`side` 1) as it can be. It is the multiplier of "shares sum to one" in that programme.
-    """
-    sign = 2.0 * side - 1.0
-    best = -math.inf
-    for action in range(start, end):
-        level = sign * gradient[action, side]
-        dealt = 0.0
-        for other in range(start, end):
-            dealt += shares[other, 1] if sign * gradient[other, side] >= level else shares[other, 0]
-        if dealt >= 1 and level > best:
-            best = level
-    return sign * best if math.isfinite(best) else 0.0
-
-
-@compiled
-def _change(gradient: Array, shares: Array, centre_shares: Array, start: int, end: int) -> Interval:
-    """How far one population can move an output from its value at the centre.
-
-    The shares' changes sum to zero, so any one number may be taken from all of the gradient's entries.
-    """
-    low_pivot = exactly(_pivot(gradient, shares, start, end, np.int64(0)))
-    high_pivot = exactly(_pivot(gradient, shares, start, end, np.int64(1)))
-    for_low = ZERO
-    for_high = ZERO
-    for action in range(start, end):
-        moved = subtract(at(shares, action), at(centre_shares, action))
-        for_low = add(for_low, multiply(subtract(at(gradient, action), low_pivot), moved))
-        for_high = add(for_high, multiply(subtract(at(gradient, action), high_pivot), moved))
-    return for_low[0], for_high[1]
-
-
-@compiled
 def _by_logit(gradient: Array, shares: Array, start: int, end: int, action: int) -> Interval:
     """An output's derivative by one logit: `sum(share * other share * (gradient - other gradient))`."""
     share = at(shares, action)
@@ -242,7 +218,11 @@ def enclose(tape: Tape, coefficients: Array, box: Array, found: Enclosure) -> No
         value = at(found.values, tape.outputs[output])
         centre_value = at(found.centre_values, tape.outputs[output])
         trail = tape.trails[tape.trail_starts[output] : tape.trail_starts[output + 1]]
-        found.smooth[output] = _bound_gradient(tape.operations, trail, found.values, found.adjoints, gradient)
+        if is_drive and len(tape.profiles):
+            value = bound_by_table(tape.action_starts, found.tables[row], inputs, found.table_scratch, gradient)
+            found.smooth[output] = True
+        else:
+            found.smooth[output] = _bound_gradient(tape.operations, trail, found.values, found.adjoints, gradient)
         if not found.smooth[output]:
             for column in range(dimensions):
                 put(derivatives, column, EVERYTHING)
@@ -253,7 +233,9 @@ def enclose(tape: Tape, coefficients: Array, box: Array, found: Enclosure) -> No
                 end = tape.action_starts[population + 1]
                 if _is_zero(gradient, start, end):
                     continue
-                mean_value_form = add(mean_value_form, _change(gradient, inputs, found.centre_inputs, start, end))
+                mean_value_form = add(
+                    mean_value_form, change(gradient, inputs, found.centre_inputs, start, end - start)
+                )
                 for action in range(start, end - 1):
                     derivative = multiply(weight, _by_logit(gradient, inputs, start, end, action))
                     put(derivatives, action - population, add(at(derivatives, action - population), derivative))

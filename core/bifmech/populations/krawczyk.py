@@ -13,13 +13,13 @@ import numpy as np
 from bifmech.kernels.arrays import Array
 from bifmech.kernels.compiling import compiled
 from bifmech.populations.enclosures import Enclosure, enclose
+from bifmech.populations.halving import choose_cut, open_width
 from bifmech.populations.intervals import (
     ONE,
     ZERO,
     add,
     at,
     intersect,
-    middle,
     multiply,
     put,
     reciprocal,
@@ -28,7 +28,6 @@ from bifmech.populations.intervals import (
 )
 from bifmech.populations.tape_arrays import Tape
 
-_SPECK = 1e-9  # a side's relative width: far above rounding, and below the gap between any points that can be parted
 _WORTH_REPEATING = 0.7  # a box is narrowed again, not halved, if its sides shrank to this share on average
 _LEAST_WIDENING = 1e-14  # relative; some tens of roundings
 _WIDENINGS = 8  # Rump finds that a proof comes within a few or not at all
@@ -114,45 +113,6 @@ def _narrow(found: Enclosure, box: Array, work: Array, image: Array) -> bool:
 
 
 @compiled
-def _open_width(box: Array, row: int) -> float:
-    """A side's width, or zero once it is a speck."""
-    low, high = at(box, row)
-    return high - low if high - low > _SPECK * (1 + min(abs(low), abs(high))) else 0.0
-
-
-@compiled
-def _side_to_halve(found: Enclosure, box: Array, scores: Array) -> int:
-    """The side with the largest part in the drives' spread (Kearfott and Novoa 1990), or else the widest."""
-    size = len(box)
-    widest = 0
-    for column in range(size):
-        scores[column] = 0.0
-        if _open_width(box, column) > _open_width(box, widest):
-            widest = column
-    for row in range(size):
-        spread = 0.0
-        for column in range(size):
-            spread += _smear(found, box, row, column)
-        if not math.isfinite(spread):
-            return widest
-        if spread > 0:
-            for column in range(size):
-                scores[column] += _smear(found, box, row, column) / spread
-    best = widest
-    for column in range(size):
-        if scores[column] > scores[best]:
-            best = column
-    return best
-
-
-@compiled
-def _smear(found: Enclosure, box: Array, row: int, column: int) -> float:
-    """How far one side of the box can move one slope."""
-    steepest = max(abs(found.jacobian[row, column, 0]), abs(found.jacobian[row, column, 1]))
-    return float(steepest * _open_width(box, column))
-
-
-@compiled
 def _prove(tape: Tape, coefficients: Array, found: Enclosure, box: Array, work: Array, image: Array) -> bool:
     """Widen `box` (d, 2) until it is proved to hold exactly one rest point, which then lies in `image` (d, 2)."""
     _copy(box, image)
@@ -190,29 +150,30 @@ def _meet(one: Array, other: Array) -> bool:
 
 @compiled
 def branch_and_prune(
-    tape: Tape, coefficients: Array, region: Array, budget: int, found: Enclosure, points: Array
-) -> tuple[int, bool]:
-    """Search `region` (d, 2), looking at `budget` boxes at most. `points` (room, d, 2) gets a tight box around each
-    proved rest point. Returns their number, and whether it is proved that the region holds no other.
+    tape: Tape, coefficients: Array, regions: Array, budget: int, found: Enclosure, points: Array
+) -> tuple[int, bool, int]:
+    """Search `regions` (m, d, 2), looking at `budget` boxes at most. `points` (room, d, 2) gets a tight box around each
+    proved rest point. Returns their number, whether it is proved that there is no other, and the budget that is left.
     """
-    size = len(region)
-    waiting = np.empty((_DEEPEST * size, size, 2))
+    size = regions.shape[1]
+    waiting = np.empty((len(regions) + _DEEPEST * size, size, 2))
     alone_in = np.empty((len(points), size, 2))  # for each point, a box that holds no other
     box = np.empty((size, 2))
     image = np.empty((size, 2))
     work = np.empty((size, 2 * size))
     widths = np.empty(size)
-    _copy(region, waiting[0])
-    depth = 1
+    scratch = np.empty((size, 2))
+    depth = len(regions)
+    for region in range(depth):
+        _copy(regions[region], waiting[region])
     count = 0
     failures = 0
-    for _ in range(budget):
-        if depth == 0 or depth == len(waiting) or count == len(points) or failures >= _MOST_FAILURES:
-            break
+    while budget > 0 and 0 < depth < len(waiting) and count < len(points) and failures < _MOST_FAILURES:
+        budget -= 1
         depth -= 1
         _copy(waiting[depth], box)
         for row in range(size):
-            widths[row] = _open_width(box, row)
+            widths[row] = open_width(box, row)
         enclose(tape, coefficients, box, found)
         if not _narrow(found, box, work, image):
             continue
@@ -220,23 +181,25 @@ def branch_and_prune(
         open_sides = 0
         kept = 0.0
         for row in range(size):
-            if _open_width(box, row) > 0:
+            if open_width(box, row) > 0:
                 open_sides += 1
-                kept += _open_width(box, row) / widths[row]
+                kept += open_width(box, row) / widths[row]
 
         if open_sides:
             _copy(box, waiting[depth])
             depth += 1
             if kept > _WORTH_REPEATING * open_sides:
-                side = _side_to_halve(found, box, widths)
+                side, cut = choose_cut(tape.action_starts, found.jacobian, found.outputs[size:], box, image, scratch)
                 _copy(box, waiting[depth])
-                waiting[depth - 1, side, 0] = middle(at(box, side))
-                waiting[depth, side, 1] = middle(at(box, side))
+                waiting[depth - 1, side, 0] = cut
+                waiting[depth, side, 1] = cut
                 depth += 1
         elif not _prove(tape, coefficients, found, box, work, image):
             failures += 1
         else:
-            is_new = _meet(image, region)
+            is_new = False  # widening may have reached a point outside
+            for region in range(len(regions)):
+                is_new |= _meet(image, regions[region])
             for known in range(count):
                 if _meet(image, points[known]):
                     is_new = False
@@ -246,4 +209,4 @@ def branch_and_prune(
                 _copy(image, points[count])
                 _copy(box, alone_in[count])
                 count += 1
-    return count, depth == 0 and failures == 0
+    return count, depth == 0 and failures == 0, budget

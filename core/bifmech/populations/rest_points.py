@@ -9,6 +9,7 @@ from bifmech.kernels.arrays import Array
 from bifmech.kernels.layout import Layout
 from bifmech.kernels.record import Record
 from bifmech.populations import newton
+from bifmech.populations.charts import charts
 from bifmech.populations.enclosures import empty_enclosure
 from bifmech.populations.faces import faces
 from bifmech.populations.krawczyk import branch_and_prune
@@ -19,6 +20,7 @@ _WORK = 2e7  # interval operations in the default budget, which take about 0.3 s
 _ALWAYS_PROVED = 4  # dimensions up to which the budget does not shrink with the record's length
 _AMPLE_BUDGET = 200_000  # boxes for those; the hardest games tried need a small part of it
 _FEWEST_BOXES = 8  # a smaller budget cannot narrow even the warmest game to a speck
+_BOXES_FOR_A_CHART = 32  # about what one costs, so charts are used only once as much has been spent without them
 _MOST_POINTS = 1024  # that one proof has room for
 _MOST_FACES = 1023  # all those of ten actions in one population, or five in each of two
 _FACE_WORK = 2e6  # the faces times the record's length, since each face is a record of its own
@@ -117,17 +119,44 @@ def _inside(record: Record, coefficients: Array, bounds: Bounds, budget: int) ->
         region[logits, 0] = -reach
         region[logits, 1] = reach
         region[stocks] = 0.0, 1.0
-        tape = tape_of(record)
-        boxes = np.empty((_MOST_POINTS, record.dimensions, 2))
-        scratch = empty_enclosure(tape, record.dimensions)
-        count, complete = branch_and_prune(tape, coefficients, region, budget, scratch, boxes)
-        low, high = boxes[:count].T
+        boxes, complete = _prove(record, coefficients, region, budget)
+        low, high = boxes.T
         states = (low + high) / 2
         states[stocks][low[stocks] <= 0] = 0.0
         states[stocks][high[stocks] >= 1] = 1.0
     if not complete:
         states = newton.search(record, coefficients, states)
     return states, complete
+
+
+def _prove(record: Record, coefficients: Array, region: Array, budget: int) -> tuple[Array, bool]:
+    """Tight boxes (k, d, 2) around rest points in `region` (d, 2), and whether that is all."""
+    covering = charts(record, coefficients)
+    first_budget = min(budget, _BOXES_FOR_A_CHART * len(covering)) if covering else budget
+    boxes, complete, left = _search(record, coefficients, region[None], first_budget)
+    if complete or not covering:
+        return boxes, complete
+
+    budget -= first_budget - left
+    candidates = [boxes]
+    complete = True
+    for chart in covering:
+        boxes, proved, budget = _search(chart.record, coefficients, chart.region(region)[None], budget)
+        candidates.append(chart.whole_boxes(boxes))
+        complete &= proved
+    # A point on the border of two charts is found in both. One more search, of the candidates alone, lists it once.
+    regions = np.concatenate(candidates)
+    boxes, proved, _ = _search(record, coefficients, regions, _BOXES_FOR_A_CHART * len(regions))
+    return boxes, complete and proved
+
+
+def _search(record: Record, coefficients: Array, regions: Array, budget: int) -> tuple[Array, bool, int]:
+    """`branch_and_prune` on `regions` (m, d, 2), with the room that it needs."""
+    tape = tape_of(record)
+    boxes = np.empty((_MOST_POINTS, record.dimensions, 2))
+    scratch = empty_enclosure(tape, coefficients, record.dimensions)
+    count, complete, left = branch_and_prune(tape, coefficients, regions, budget, scratch, boxes)
+    return boxes[:count], complete, left
 
 
 def _on_faces(record: Record, coefficients: Array, has_no_decay: list[bool], budget: int) -> tuple[Array, Array, bool]:

@@ -57,8 +57,9 @@ def slope_bounds(record: Record, coefficients: Array, low: Array, high: Array) -
     box = np.empty((dimensions, 2))
     box[:, 0] = low
     box[:, 1] = high
-    found = empty_enclosure(tape, dimensions)
-    enclose(tape, np.array(coefficients, dtype=float), box, found)
+    coefficients = np.array(coefficients, dtype=float)
+    found = empty_enclosure(tape, coefficients, dimensions)
+    enclose(tape, coefficients, box, found)
     if not found.smooth.all():
         undefined = np.flatnonzero(~found.smooth)
         found.outputs[undefined] = -np.inf, np.inf

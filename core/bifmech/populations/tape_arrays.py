@@ -1,6 +1,7 @@
 """A record as arrays of integers, which kernels can walk."""
 
 from functools import lru_cache
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from bifmech.kernels.arrays import Array
 from bifmech.kernels.record import Op, Record
 
 _KEPT_TAPES = 1024  # a replicator equation has one for each face
+_MOST_PROFILES = 256  # a table costs more than it gains beyond eight populations of two actions
 
 
 class Tape(NamedTuple):
@@ -21,6 +23,7 @@ class Tape(NamedTuple):
     trails: Array  # every output's trail, end to end
     trail_starts: Array  # (outputs + 1,)
     action_starts: Array  # (populations + 1,): where each population's shares start among the inputs
+    profiles: Array  # (profiles, inputs, 2): the inputs at each pure profile, where drives are bounded by tables
 
 
 @lru_cache(maxsize=_KEPT_TAPES)
@@ -38,7 +41,35 @@ def tape_of(record: Record) -> Tape:
         trails=np.array([place for trail in trails for place in trail], dtype=np.int64),
         trail_starts=np.cumsum([0, *map(len, trails)], dtype=np.int64),
         action_starts=np.cumsum([0, *record.actions], dtype=np.int64),
+        profiles=_pure_profiles(record.actions) if _has_tables(record) else np.empty((0, 0, 2)),
     )
+
+
+def _has_tables(record: Record) -> bool:
+    """Whether each drive is affine in each population's shares, and some drive multiplies two populations'."""
+    if record.dimensions > sum(record.actions) - len(record.actions) or prod(record.actions) > _MOST_PROFILES:
+        return False
+    population_of = [population for population, count in enumerate(record.actions) for _ in range(count)]
+    involved: list[set[int]] = []
+    has_product = False
+    for op, first, second in record.operations:
+        if op <= Op.COEFFICIENT:
+            involved.append({population_of[first]} if op == Op.SHARE else set())
+            continue
+        left = involved[first]
+        right = involved[second] if op < Op.NEGATE else set()
+        if (op == Op.MULTIPLY and left & right) or (op == Op.DIVIDE and right) or (op > Op.NEGATE and left):
+            return False
+        has_product |= op == Op.MULTIPLY and bool(left and right)
+        involved.append(left | right)
+    return has_product
+
+
+def _pure_profiles(actions: tuple[int, ...]) -> Array:
+    """The shares (profiles, inputs, 2), as intervals, with the first population's action running fastest."""
+    choices = np.unravel_index(np.arange(prod(actions)), actions, order="F")
+    shares = np.hstack([np.eye(count)[chosen] for count, chosen in zip(actions, choices, strict=True)])
+    return np.stack([shares, shares], axis=-1)
 
 
 def _moving_arguments(record: Record) -> dict[int, list[int]]:
