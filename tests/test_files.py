@@ -94,6 +94,29 @@ def test_game_files(write, name, content):
     assert (game.row.tolist(), game.column.tolist()) == (ROW, COLUMN)
 
 
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("g.toml", "row = [[1, 2, 3], [4, 5, 6]]\ncolumn = [[7, 8, 9], [10, 11, 12]]"),
+        ("g.nfg", 'NFG 1 R "t" { "a" "b" } { 2 3 } 1 7 4 10 2 8 5 11 3 9 6 12'),
+        ("g.csv", ",L,M,R\nU,1; 7,2; 8,3; 9\nD,4; 10,5; 11,6; 12"),
+        (
+            "g.csv",
+            "row_action,column_action,row_payoff,column_payoff\nU,L,1,7\nU,M,2,8\nD,R,6,12\nU,R,3,9\nD,L,4,10\nD,M,5,11",
+        ),
+    ],
+)
+def test_games_of_two_by_three(write, name, content):
+    tables = bifmech.read_game(write(name, content)).game.tables
+    assert [table.tolist() for table in tables] == [[[1, 2, 3], [4, 5, 6]], [[7, 8, 9], [10, 11, 12]]]
+
+
+def test_the_first_players_strategy_varies_fastest_in_nfg(write):
+    path = write("g.nfg", 'NFG 1 R "t" { "a" "b" "c" } { 2 1 3 } ' + " ".join(map(str, range(18))))
+    first, _, third = bifmech.read_game(path).game.tables
+    assert (first.tolist(), third[1, 0, 2]) == ([[[0, 6, 12]], [[3, 9, 15]]], 17)
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("name", ["\u2212", "é", "Ärzte", "技术", "€ ½", "coding: cp1252 é"])
 def test_short_texts_are_not_taken_for_another_encoding(write, name, encoding):
@@ -117,10 +140,16 @@ def test_a_game_on_a_workbooks_second_sheet(tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("g.nfg", 'NFG 1 R "t" { "a" "b" } { 3 3 }' + " 0" * 18, "3x3 game of 2 players, not 2x2"),
+        ("g.nfg", 'NFG 1 R "t" { "a" "b" } { 3 3 3 }' + " 0" * 18, "names 2 players"),
+        ("g.nfg", 'NFG 1 R "t" { "a" "b" } { 1e9 3 } 0', "over the limit of 500"),
+        ("g.nfg", 'NFG 1 R "t" { "a" "b" } { 0 3 }', "at least one action"),
+        ("g.nfg", 'NFG 1 R "t" { "a" "b" } { 1 3 } { { "" 1 2 } } 1 1', "gives 2 cells an outcome"),
         ("g.nfg", 'NFG 1 R "t" { "a" "b" } { 2 2 } 1 2 3', "has 3 payoffs"),
-        ("g.csv", "1,2\n3,4", "holds no 2x2 game"),
-        ("g.toml", "row = [[1, 2, 3], [4, 5, 6]]\ncolumn = [[1, 2], [3, 4]]", "row: must be a 2x2"),
+        ("g.csv", "a,b\nc,d", "holds no game"),
+        ("g.toml", "payoffs = [[1, 2, 3], [4, 5, 6]]", "payoffs: is 2x3, but a population that plays itself"),
+        ("g.toml", "payoffs = [[1]]\nrow = [[1]]", "keep one kind"),
+        ("g.toml", 'payoffs = [[1, 2], [3, 4]]\nactions = ["a"]', "actions: must be a list of names"),
+        ("g.toml", "row = [[1, 2, 3], [4, 5, 6]]\ncolumn = [[1, 2], [3, 4]]", "column: is 2x2, but row is 2x3"),
         ("g.xlsx", "PK\x03\x04 cut short", "not a readable xlsx"),
     ],
 )
@@ -142,7 +171,7 @@ def test_nfg_forms_agree(payoffs, title, order):
     outcomes = "".join(f'{{ "" {payoffs[2 * cell]}, {payoffs[2 * cell + 1]} }}' for cell in order)
     listed = parse_nfg(head + " ".join(map(str, payoffs)))
     assert listed == parse_nfg(f"{head} {{ {outcomes} }} {' '.join(str(order.index(cell) + 1) for cell in range(4))}")
-    assert (listed["title"], listed["row"][1][0], listed["column"][0][1]) == (
+    assert (listed["title"], listed["tables"][0][1][0], listed["tables"][1][0][1]) == (
         title,
         float(payoffs[2]),
         float(payoffs[5]),
@@ -158,7 +187,7 @@ def test_nfg_forms_agree(payoffs, title, order):
 )
 def test_broken_nfg_gives_a_game_or_a_message(tokens):
     with suppress(InputError):
-        assert len(parse_nfg('NFG 1 R "t" { "a" "b" } ' + " ".join(tokens))["row"]) == 2
+        assert len(parse_nfg('NFG 1 R "t" { "a" "b" } ' + " ".join(tokens))["tables"]) == 2
 
 
 @pytest.mark.parametrize(

@@ -186,6 +186,13 @@ def test_a_game_is_read_by_its_content(write):
     [
         ((INPUTS / "one-matrix-decimal-commas.csv").read_text(), "a pair of payoffs, or one payoff with a decimal"),
         ((INPUTS / "game-two-by-four.csv").read_text(), "2 rows of 4 single numbers"),
+        ("1;2,5;3\n4;5,5;6\n7;8,5;9", "in pairs, or one population's with decimal commas"),
+        (",Left,Right\nUp,1,2\nDown,3,4", "row 1: heads the columns Left, Right"),
+        ("r,c,p,q\n0,0,1,2\n0,1,3,4\n1,0,5,6\n1,1,7,8", "row 1: heads the columns r, c, p, q"),
+        ("1,2,3\n4,,6\n7,8,9", "row 2, column 2: is empty"),
+        ("tbd,2,3\n4,5,6", "row 1, column 1: 'tbd' is not a number"),
+        ("row_action,column_action,row_payoff,column_payoff\nU,L,1,1\nD,R,1,1", "no row for 'U' against 'R'"),
+        ("row_action,column_action,row_payoff,column_payoff\nU,L,1,1\nu,L,1,1", "row 3: repeats 'u' against 'L'"),
         ("U,1;2,3;4,tbd\nD,5;6,7;8,tbd", "row 1, column 4: 'tbd' is not a pair"),
         ("U,1;2,3;4\nM,?,?\nD,5;6,7;8", r"row 2, column 2: '\?' is not a pair"),
     ],
@@ -193,6 +200,29 @@ def test_a_game_is_read_by_its_content(write):
 def test_doubtful_grids(write, content, message):
     with pytest.raises(InputError, match=message):
         bifmech.read_game(write("g.csv", content))
+
+
+@pytest.mark.parametrize(
+    ("content", "actions"),
+    [
+        ("2.6,3.5\n3.1,3", ["1", "2"]),
+        ("2,6;3,5\n3,1;3", ["1", "2"]),  # the bare 3 is no pair, so the commas are decimal
+        ("Measured growth rates\n\n2.6 3.5\n3.1 3.0\n", ["1", "2"]),
+        ("own;Hawk;Dove\nHawk;2,6;3,5\nDove;3,1;3", ["Hawk", "Dove"]),
+        (",dove,hawk\nHawk,3.5,2.6\nDove,3,3.1", ["Hawk", "Dove"]),
+        (",0,10\n0,2.6,3.5\n10,3.1,3", ["0", "10"]),
+        (",none,10\nnone,2.6,3.5\n10,3.1,3", ["none", "10"]),
+    ],
+)
+def test_a_square_of_numbers_is_one_population(write, content, actions):
+    named = bifmech.read_game(write("g.csv", content))
+    assert [table.tolist() for table in named.game.tables] == [[[2.6, 3.5], [3.1, 3]]]
+    assert list(named.actions[0]) == actions
+
+
+def test_grids_that_another_separator_would_make_a_square(write):
+    assert bifmech.read_game(write("g.csv", "U,1;2,3;4\nD,5;6,7;8")).game.row.tolist() == [[1, 3], [5, 7]]
+    assert bifmech.read_game(write("g.csv", "(1; 2)\n(3; 4)")).game.tables[1].tolist() == [[2], [4]]
 
 
 def test_shares_beside_counts_must_agree(write):

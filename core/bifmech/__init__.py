@@ -1,4 +1,4 @@
-"""Bifurcation mechanism design: the least temporary push that moves a 2x2 game to a better equilibrium for good.
+"""Bifurcation mechanism design: the least temporary push that moves a game to a better equilibrium for good.
 
 Names load on first use, so importing the package loads no NumPy.
 """
@@ -22,6 +22,10 @@ if TYPE_CHECKING:
     from bifmech.domain.parameters import Parameters as Parameters
     from bifmech.domain.parameters import Payoffs as Payoffs
     from bifmech.domain.parameters import parameter as parameter
+    from bifmech.domain.populations import Play as Play
+    from bifmech.domain.populations import PopulationDomain as PopulationDomain
+    from bifmech.domain.populations import State as State
+    from bifmech.domain.populations import Stock as Stock
     from bifmech.domain.units import convert as convert
     from bifmech.domain.units import is_in as is_in
     from bifmech.errors import InputError as InputError
@@ -29,6 +33,7 @@ if TYPE_CHECKING:
     from bifmech.kernels.arrays import Numbers as Numbers
     from bifmech.planning.planner import Plan as Plan
     from bifmech.planning.rounding import rounded_up as rounded_up
+    from bifmech.populations.game import PopulationGame as PopulationGame
     from bifmech.report.charts import draw_branches as draw_branches
     from bifmech.report.charts import draw_tipping_map as draw_tipping_map
     from bifmech.report.charts import label_lever as label_lever
@@ -61,6 +66,7 @@ _HOMES = {
     "domain.lever": ["Lever"],
     "domain.hooks": ["hookimpl"],
     "domain.parameters": ["Pair", "Parameters", "Payoffs", "parameter"],
+    "domain.populations": ["Play", "PopulationDomain", "State", "Stock"],
     "domain.units": ["convert", "is_in"],
     "errors": ["InputError"],
     "files.games": ["read_game"],
@@ -71,6 +77,7 @@ _HOMES = {
     "report.charts": ["draw_branches", "draw_tipping_map", "label_lever", "label_share", "legend_below"],
     "kernels.arrays": ["Numbers"],
     "theory.game": ["Game"],
+    "populations.game": ["PopulationGame"],
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
 __all__ = ["__version__", *_HOME_OF]

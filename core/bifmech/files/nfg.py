@@ -1,11 +1,15 @@
 """Gambit's strategic-form files, in both the payoff and the outcome form."""
 
+import math
 import re
 from collections import deque
 from typing import Any
 
+import numpy as np
+
 from bifmech.errors import InputError
 from bifmech.files.numbers import parse_number
+from bifmech.populations.tables import check_shape, size_of
 
 _TOKEN = re.compile(r'"(?:\\.|[^"\\])*"|[{}"]|[^\s{}",]+', re.DOTALL)
 
@@ -41,7 +45,7 @@ def _numbers(items: list[Any]) -> list[float]:
 
 
 def parse_nfg(text: str) -> dict[str, Any]:
-    """The tables `row` and `column`, with the `title`, `populations` and `actions`."""
+    """Each player's table in `tables`, with the `title`, `populations` and `actions`."""
     match _nested(deque(_TOKEN.findall(text))):
         case [str(magic), "1", "R" | "D" | "r" | "d", title, list(players), list(strategies), *body] if (
             magic.upper() == "NFG"
@@ -50,33 +54,38 @@ def parse_nfg(text: str) -> dict[str, Any]:
         case _:
             raise InputError('must begin as NFG 1 R "title" { "Player 1" "Player 2" } { 2 2 }')
     named = all(isinstance(item, list) for item in strategies)
-    shape = [len(item) for item in strategies] if named else _numbers(strategies)
-    if len(players) != 2 or shape != [2, 2]:
-        size = "x".join(f"{count:g}" for count in shape)
-        raise InputError(
-            f"is a {size} game of {len(players)} players, not 2x2; keep two players with two strategies each"
-        )
+    counts = [len(item) for item in strategies] if named else _numbers(strategies)
+    if len(counts) != len(players) or any(count % 1 for count in counts):
+        raise InputError(f"names {len(players)} players; give each a whole number of strategies, or a list of them")
+    shape = [int(count) for count in counts]
+    check_shape(shape, len(players))
     body = body[1:] if body and _is_text(body[0]) else body  # a comment
-    payoffs = _from_outcomes(body[0], _numbers(body[1:])) if body and isinstance(body[0], list) else _numbers(body)
-    if len(payoffs) != 8:
-        raise InputError(f"has {len(payoffs)} payoffs; a 2x2 game has 8, two for each of its four cells")
-    # The first player's strategy varies fastest.
-    row, column = ([[payoffs[2 * (i + 2 * j) + player] for j in (0, 1)] for i in (0, 1)] for player in (0, 1))
-    actions = [[_text(name) for name in names] for names in strategies] if named else [["1", "2"]] * 2
-    return {
-        "row": row,
-        "column": column,
-        "title": _text(title),
-        "populations": [_text(p) for p in players],
-        "actions": actions,
-    }
+    cells = math.prod(shape)
+    if body and isinstance(body[0], list):
+        if len(body) - 1 != cells:
+            raise InputError(f"gives {len(body) - 1:,} cells an outcome; a {size_of(shape)} game has {cells:,} cells")
+        payoffs = _from_outcomes(body[0], _numbers(body[1:]), len(players))
+    elif len(body) != cells * len(players):
+        raise InputError(
+            f"has {len(body):,} payoffs; a {size_of(shape)} game has {cells * len(players):,}, "
+            f"one for each player in each of its {cells:,} cells"
+        )
+    else:
+        payoffs = _numbers(body)
+    # The player varies fastest, then the first player's strategy, and so on.
+    tables = np.reshape(payoffs, (len(players), *shape), order="F")
+    found = {"tables": tables.tolist(), "title": _text(title), "populations": [_text(name) for name in players]}
+    return found | ({"actions": [[_text(name) for name in names] for names in strategies]} if named else {})
 
 
-def _from_outcomes(listed: list[Any], cells: list[float]) -> list[float]:
-    outcomes = {0.0: [0.0, 0.0]}  # Gambit's null outcome
+def _from_outcomes(listed: list[Any], cells: list[float], players: int) -> list[float]:
+    outcomes = {0.0: [0.0] * players}  # Gambit's null outcome
     for number, outcome in enumerate(listed, 1):
-        if not isinstance(outcome, list) or len(outcome) != 3 or not _is_text(outcome[0]):
-            raise InputError(f'outcome {number} must have a name and two payoffs, as in {{ "" 1, 2 }}')
+        if not isinstance(outcome, list) or len(outcome) != 1 + players or not _is_text(outcome[0]):
+            example = ", ".join(["0"] * players)
+            raise InputError(
+                f'outcome {number} must have a name and a payoff for each player, as in {{ "" {example} }}'
+            )
         outcomes[number] = _numbers(outcome[1:])
     if unknown := set(cells) - set(outcomes):
         raise InputError(f"uses outcome {min(unknown):g}, but lists only {len(listed)}")

@@ -1,4 +1,4 @@
-"""The analysis of one game, and drawings of its theory."""
+"""The analysis of one 2x2 game, and drawings of its theory."""
 
 from typing import Any
 
@@ -41,9 +41,9 @@ def _range(ends: list[float]) -> str:
     return shown(ends[0]) if ends[0] == ends[1] else f"any from {shown(ends[0])} to {shown(ends[1])}"
 
 
-def analysis_section(named: NamedGame, facts: dict[str, Any]) -> Section:
+def analysis_section(named: NamedGame, game: Game, facts: dict[str, Any]) -> Section:
     """`facts` is what `bifmech solve --json` prints."""
-    game, (tx, ty) = named.game, facts["temperature"]
+    tx, ty = facts["temperature"]
     shares = (f"{named.populations[0]} on {named.actions[0][0]}", f"{named.populations[1]} on {named.actions[1][0]}")
     heats = [f"Temperature of {name}" for name in named.populations]
     optimum = "; ".join(
@@ -132,4 +132,10 @@ def analysis_section(named: NamedGame, facts: dict[str, Any]) -> Section:
             lambda canvas: draw_achievable(canvas, game, shares, stable=True),
         ),
     ]
-    return Section("analysis", "Equilibria and bifurcations", figures=figures, tables=tables)
+    text = [
+        f"Cooling both populations together from uniform play, as Gambit does, leads to {one['x']:.9g} for "
+        f"{shares[0]} and {one['y']:.9g} for {shares[1]}."
+        for one in facts["equilibria"]
+        if one["from_uniform"]
+    ]
+    return Section("analysis", "Equilibria and bifurcations", text, figures, tables)
