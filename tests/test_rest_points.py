@@ -128,7 +128,7 @@ def test_reference_equilibria_of_240_games():
     for case in CASES:
         found = rest_points(EQ_2, Diagonal.of(case["row"], case["column"]).field((case["tx"], case["ty"]), (1, 1)))
         want = np.array([(one["x"], one["y"], one["stable"]) for one in case["equilibria"]])
-        assert np.vstack([Layout((2, 2)).coordinates(found.states), found.stable]).T == pytest.approx(want, abs=1e-9)
+        assert pytest.approx(want, abs=1e-9) == np.vstack([Layout((2, 2)).coordinates(found.states), found.stable]).T
         assert found.complete
 
 
@@ -146,7 +146,7 @@ def test_one_population_with_three_actions():
     record, coefficients = game([MARKET], 1)
     found = rest_points(record, coefficients)
     want = [(0.000059, 0.021811, 0.978130), (0.004958, 0.392337, 0.602706), (0.997430, 0.002524, 0.000046)]
-    assert shares_of(record, found.states)[0].T == pytest.approx(np.array(want), abs=1e-6)
+    assert pytest.approx(np.array(want), abs=1e-6) == shares_of(record, found.states)[0].T
     assert found.stable.tolist() == [True, False, True] and found.complete
 
 
@@ -199,13 +199,19 @@ def test_the_commons_has_a_rest_point_on_its_edge():
     found = rest_points(record, coefficients)
     stable = Layout((2,), ((0, 1),)).coordinates(found.states[:, found.stable])
     assert found.complete
-    assert stable.T == pytest.approx(np.array([(0.114942, 0.103448), (0.999243, 0.899318)]), abs=1e-6)
+    assert pytest.approx(np.array([(0.114942, 0.103448), (0.999243, 0.899318)]), abs=1e-6) == stable.T
     assert found.stable[found.states[1] == 0].tolist() == [False]
 
 
 def test_only_points_in_a_stocks_range_are_listed():
     found = rest_points(*stock(lambda size: (size + 1e-6) * (size - 0.5) * (1 - size) * (2 - size)))
     assert found.states[0] == pytest.approx([0.5, 1]) and found.complete
+
+
+def test_the_flats_of_a_steep_step_are_stable():
+    found = rest_points(*stock(lambda size: 0.1 + 0.8 / (1 + np.exp(-2000 * (size - 0.5))) - size))
+    assert found.states[0] == pytest.approx([0.1, 0.5, 0.9])
+    assert found.stable.tolist() == [True, False, True]
 
 
 def test_degenerate_points_are_listed_once_and_not_called_complete():
@@ -243,7 +249,7 @@ def test_one_replicator_population_settles_at_one_half():
 def test_replicator_rests_on_every_face():
     record, coefficients = game([-np.diag([1, 2, 3]) + np.array([0, 0, -5])[:, None]], 0)
     found = rest_points(record, coefficients)
-    assert shares_of(record, found.states[:, found.stable])[0].T == pytest.approx(np.array([[2 / 3, 1 / 3, 0]]))
+    assert pytest.approx(np.array([[2 / 3, 1 / 3, 0]])) == shares_of(record, found.states[:, found.stable])[0].T
     coordination = rest_points(*game([np.diag([1, 2, 3])], 0))
     assert (len(coordination.stable), coordination.stable.sum(), coordination.complete) == (7, 3, True)
 

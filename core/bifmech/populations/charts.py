@@ -80,13 +80,13 @@ _chart = lru_cache(maxsize=8 * _MOST_CHARTS)(Chart)
 
 
 def charts(record: Record, coefficients: Array) -> list[Chart]:
-    """Charts that cover all states of `record` with `coefficients` (C,), or none if they would not help."""
+    """Charts that cover all states of `record` with `coefficients` (C,). Too many become one, with no leader."""
     choices: list[range | list[None]] = []
     for count, block in zip(record.actions, Layout(record.actions).blocks, strict=True):
         has_diagonals = count > 2 and _are_equal(record, coefficients, record.decays[block])
         choices.append(range(count) if has_diagonals else [None])
-    if not 1 < prod(map(len, choices)) <= _MOST_CHARTS:
-        return []
+    if prod(map(len, choices)) > _MOST_CHARTS:
+        choices = [[None]] * len(choices)
     return [_chart(record, leaders) for leaders in product(*choices)]
 
 

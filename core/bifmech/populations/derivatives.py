@@ -73,6 +73,8 @@ def _add_gradient(tape: Tape, values: Array, output: int, weight: float, adjoint
         first = tape.operations[place, 1]
         second = tape.operations[place, 2]
         adjoint = adjoints[place]
+        if adjoint == 0:  # on the flat of a steep step, an exp has overflowed and must not be multiplied
+            continue
         if op == Op.MULTIPLY:
             adjoints[first] += adjoint * values[second]
             adjoints[second] += adjoint * values[first]

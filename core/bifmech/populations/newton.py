@@ -130,7 +130,9 @@ def _settle(record: Record, column: Array, starts: Array, follow_flow: bool = Fa
         steps = _solve(shift[:, :, None] * identity - jacobians, slopes.T[going]).T
         states = states + steps * _damping(record, states, steps)
         states[is_stock] = states[is_stock].clip(0, 1)
-    return np.concatenate(arrived, axis=1)
+    points = np.concatenate(arrived, axis=1)
+    points[is_stock[:, None] & (points < _RESIDUAL)] = 0.0  # an empty stock is approached, but seldom reached
+    return points
 
 
 def _homotopy(record: Record, column: Array, origin: Array) -> Array:

@@ -1,6 +1,7 @@
 """Every rest point of a record, with a proof that there are no more wherever one can be had."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 
 import numpy as np
@@ -20,7 +21,8 @@ _WORK = 2e7  # interval operations in the default budget, which take about 0.3 s
 _ALWAYS_PROVED = 4  # dimensions up to which the budget does not shrink with the record's length
 _AMPLE_BUDGET = 200_000  # boxes for those; the hardest games tried need a small part of it
 _FEWEST_BOXES = 8  # a smaller budget cannot narrow even the warmest game to a speck
-_BOXES_FOR_A_CHART = 32  # about what one costs, so charts are used only once as much has been spent without them
+_BOXES_BEFORE_CHARTS = 200  # about what the charts of a small game cost; most games need fewer without them
+_BOXES_FOR_A_CANDIDATE = 32  # it is a speck already, and as a rule takes one
 _MOST_POINTS = 1024  # that one proof has room for
 _MOST_FACES = 1023  # all those of ten actions in one population, or five in each of two
 _FACE_WORK = 2e6  # the faces times the record's length, since each face is a record of its own
@@ -50,7 +52,8 @@ def rest_points(record: Record, coefficients: Array, budget: int | None = None) 
     Args:
         record: The equations.
         coefficients: Their (C,) coefficients.
-        budget: The most boxes that the proof may look at. By default, about 0.3 s of work on a record of this size.
+        budget: The most boxes that the proof may look at, on each face. By default, about 0.3 s of work, or up
+            to four dimensions as much as any game has needed and far more.
 
     Returns:
         The points, their stability, and whether the list is proved complete.
@@ -61,8 +64,7 @@ def rest_points(record: Record, coefficients: Array, budget: int | None = None) 
         (array([ True, False,  True]), True)
     """
     coefficients = np.array(coefficients, dtype=float)
-    layout = Layout(record.actions, ((0.0, 1.0),) * (record.dimensions - _free_shares(record)))
-    budget = _default_budget(record) if budget is None else budget
+    layout = _layout(record.actions, record.dimensions - _free_shares(record))
     bounds = _bounds_everywhere(record, coefficients)
     is_zero = (bounds.decay_low == 0) & (bounds.decay_high == 0)
     has_no_decay = [block.stop > block.start and bool(is_zero[block].all()) for block in layout.blocks]
@@ -71,10 +73,19 @@ def rest_points(record: Record, coefficients: Array, budget: int | None = None) 
     else:
         states, complete = _inside(record, coefficients, bounds, budget)
         _, jacobians = linearised(record, coefficients[:, None], states)
+        jacobians[~np.isfinite(jacobians).all(axis=(1, 2))] = 0.0  # with no derivative, nothing shows stability
         stable = _all_decay(np.linalg.eigvals(jacobians))
-    keys = [*layout.coordinates(states).round(_ORDER_DIGITS), *states]
-    order = np.lexsort(keys[::-1])  # its last key comes first
-    return RestPoints(states[:, order], stable[order], complete)
+    if len(stable) > 1:
+        keys = [*layout.coordinates(states).round(_ORDER_DIGITS), *states]
+        order = np.lexsort(keys[::-1])  # its last key comes first
+        states = states[:, order]
+        stable = stable[order]
+    return RestPoints(states, stable, complete)
+
+
+@lru_cache
+def _layout(actions: tuple[int, ...], stocks: int) -> Layout:
+    return Layout(actions, ((0.0, 1.0),) * stocks)
 
 
 def _free_shares(record: Record) -> int:
@@ -87,7 +98,8 @@ def _default_budget(record: Record) -> int:
         return _AMPLE_BUDGET
     tape = tape_of(record)
     softmax = dimensions * sum(count**2 for count in record.actions)
-    return int(_WORK / (2 * len(tape.operations) + 2 * len(tape.trails) + softmax + dimensions**3))
+    walks = 2 * len(tape.operations) + 2 * len(tape.trails)
+    return int(_WORK / (walks + softmax + dimensions**3))
 
 
 def _bounds_everywhere(record: Record, coefficients: Array) -> Bounds:
@@ -101,7 +113,7 @@ def _all_decay(rates: Array) -> Array:
     return np.asarray((rates.real < -margin).all(axis=-1))
 
 
-def _inside(record: Record, coefficients: Array, bounds: Bounds, budget: int) -> tuple[Array, bool]:
+def _inside(record: Record, coefficients: Array, bounds: Bounds, budget: int | None) -> tuple[Array, bool]:
     """The rest points (d, k) with finite logits, and whether that is all. `bounds` hold at every state."""
     logits = slice(_free_shares(record))
     stocks = slice(_free_shares(record), None)
@@ -109,6 +121,9 @@ def _inside(record: Record, coefficients: Array, bounds: Bounds, budget: int) ->
     complete = False
     if (bounds.low > 0).any() or (bounds.high < 0).any():
         return states, True
+
+    if budget is None:
+        budget = _default_budget(record)
 
     # At rest, a logit is its drive over its decay. Twice that bound leaves room for rounding.
     largest_drive = np.maximum(np.abs(bounds.drive_low), np.abs(bounds.drive_high))
@@ -131,22 +146,21 @@ def _inside(record: Record, coefficients: Array, bounds: Bounds, budget: int) ->
 
 def _prove(record: Record, coefficients: Array, region: Array, budget: int) -> tuple[Array, bool]:
     """Tight boxes (k, d, 2) around rest points in `region` (d, 2), and whether that is all."""
-    covering = charts(record, coefficients)
-    first_budget = min(budget, _BOXES_FOR_A_CHART * len(covering)) if covering else budget
-    boxes, complete, left = _search(record, coefficients, region[None], first_budget)
-    if complete or not covering:
+    first_budget = min(budget, _BOXES_BEFORE_CHARTS) if max(record.actions, default=0) > 2 else budget
+    boxes, complete, _ = _search(record, coefficients, region[None], first_budget)
+    budget -= first_budget
+    if complete or budget == 0:
         return boxes, complete
 
-    budget -= first_budget - left
     candidates = [boxes]
     complete = True
-    for chart in covering:
+    for chart in charts(record, coefficients):
         boxes, proved, budget = _search(chart.record, coefficients, chart.region(region)[None], budget)
         candidates.append(chart.whole_boxes(boxes))
         complete &= proved
     # A point on the border of two charts is found in both. One more search, of the candidates alone, lists it once.
     regions = np.concatenate(candidates)
-    boxes, proved, _ = _search(record, coefficients, regions, _BOXES_FOR_A_CHART * len(regions))
+    boxes, proved, _ = _search(record, coefficients, regions, _BOXES_FOR_A_CANDIDATE * len(regions))
     return boxes, complete and proved
 
 
@@ -159,7 +173,9 @@ def _search(record: Record, coefficients: Array, regions: Array, budget: int) ->
     return boxes[:count], complete, left
 
 
-def _on_faces(record: Record, coefficients: Array, has_no_decay: list[bool], budget: int) -> tuple[Array, Array, bool]:
+def _on_faces(
+    record: Record, coefficients: Array, has_no_decay: list[bool], budget: int | None
+) -> tuple[Array, Array, bool]:
     """The rest points (d, k) on all faces, which of them are stable (k,), and whether that is all."""
     limit = min(_MOST_FACES, int(_FACE_WORK / len(record.operations)))
     every_face = faces(record, has_no_decay)
