@@ -82,6 +82,10 @@ def test_one_population_of_three_actions():
     assert ([one.stable for one in found], found.complete) == ([True, False, True], True)
 
 
+def test_an_unproved_list_holds_each_equilibrium_once():
+    assert len(from_tables(MARKET).qre(1e-9)) == len(from_tables(MARKET).qre(1e-3)) == 5
+
+
 def test_one_population_that_meets_in_fours():
     found = from_tables(minimum_effort()).qre(16)
     efforts, stable = zip(*sorted((one.shares[0] @ EFFORTS, one.stable) for one in found), strict=True)

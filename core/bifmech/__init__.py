@@ -83,11 +83,15 @@ _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
 __all__ = ["__version__", *_HOME_OF]
 
 
-def __getattr__(name: str) -> Any:
+def _load(name: str) -> Any:
     if name not in _HOME_OF:
         raise AttributeError(f"module 'bifmech' has no attribute '{name}'")
     globals()[name] = getattr(import_module(f"bifmech.{_HOME_OF[name]}"), name)
     return globals()[name]
+
+
+if not TYPE_CHECKING:  # a checker that saw it would accept any misspelt name
+    __getattr__ = _load
 
 
 def __dir__() -> list[str]:

@@ -67,7 +67,9 @@ def read_matrix(pages: Sequence[Page]) -> dict[str, Any] | None:
             f"has {len(body)} rows of {len(places)} single numbers, which may be pairs of payoffs or one table for "
             'each player; write both payoffs in each cell, such as "10; 2", or a square for one population'
         )
-    if above and all(heading := _texts(above[-1], places)):
+    # Split at spaces, a title has a word above each column too, but it runs on past them.
+    is_title = not above or (not names and any(above[-1][1][places[-1] + 1 :]))
+    if not is_title and all(heading := _texts(above[-1], places)):
         order = _column_order(heading, names, above.pop()[0])
         table = [[line[column] for column in order] for line in table]
     for number, cells in above:

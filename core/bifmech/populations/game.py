@@ -19,7 +19,7 @@ from bifmech.populations.rest_points import rest_points
 from bifmech.populations.results import Equilibria, PopulationEquilibrium
 from bifmech.populations.tables import Tables
 
-SAME_SHARES = 1e-6  # two methods' equilibria that agree so far in every share are one
+_SAME_SHARES = 1e-6  # unproved equilibria that agree so far in every share are one
 _ORDER_DIGITS = 10  # coordinates that agree so far are tied, so that rounding does not decide the order
 _COLDEST = 0.01  # of the largest payoff gap: where a diagram starts unless it is told
 
@@ -100,9 +100,7 @@ class PopulationGame:
             for state, stable in zip(found.states.T, found.stable, strict=True)
         ]
         if not found.complete:
-            traced = self.from_uniform(*temperature)
-            if nearest([one.coordinates for one in points], traced.coordinates)[1] > SAME_SHARES:
-                points = sorted([*points, traced], key=lambda one: tuple(one.coordinates.round(_ORDER_DIGITS)))
+            points = _distinct([*points, self.from_uniform(*temperature)])
         return Equilibria(tuple(points), found.complete)
 
     def from_uniform(self, *temperature: ArrayLike) -> PopulationEquilibrium:
@@ -247,6 +245,16 @@ class PopulationGame:
         shares = tuple(by_population.get(own, np.ones(1)) for own in range(len(self.actions)))
         coordinates = np.concatenate([own[:-1] for own in shares])
         return PopulationEquilibrium(shares, coordinates, stable, sum(self._whole.payoffs(shares)))
+
+
+def _distinct(found: Sequence[PopulationEquilibrium]) -> list[PopulationEquilibrium]:
+    """The first of each that was found more than once, in the order of their coordinates."""
+    kept: list[PopulationEquilibrium] = []
+    for one in found:
+        _, distance = nearest([other.coordinates for other in kept], one.coordinates)
+        if distance > _SAME_SHARES:
+            kept.append(one)
+    return sorted(kept, key=lambda one: tuple(one.coordinates.round(_ORDER_DIGITS)))
 
 
 def nearest(candidates: Sequence[ArrayLike], coordinates: Array) -> tuple[int, float]:

@@ -13,7 +13,7 @@ from bifmech.kernels.integrator import integrate
 from bifmech.kernels.layout import Layout
 from bifmech.populations.tables import Tables
 
-Steps: TypeAlias = Sequence[Sequence[ArrayLike]]
+Steps: TypeAlias = Sequence[Sequence[Any]]
 
 _ROUNDING = np.finfo(float).eps  # what adding one more share may lose
 _EXCESS = 1e-9  # by which shares may sum to more than 1, as when they were printed and read back
@@ -72,7 +72,7 @@ def logits_of(shares: Sequence[Array]) -> Array:
 
 
 def _read_steps(steps: Steps, populations: int) -> tuple[Array, Array]:
-    """Durations (steps,) and temperatures (steps, populations, n), where n is 1 if all members share them."""
+    """Durations (steps,) and temperatures (steps, populations) or, if any is n numbers, (steps, populations, n)."""
     form = "(duration, temperature)" + (f" or (duration, and {populations} temperatures)" if populations > 1 else "")
     if not np.iterable(steps):
         raise InputError(f"must be a list of steps, each {form}", "steps")
@@ -87,8 +87,8 @@ def _read_steps(steps: Steps, populations: int) -> tuple[Array, Array]:
         given += [temperatures(value, "steps", zero=True) for value in own] * (populations // len(own))
     if any(value.ndim > 1 for value in given) or len({value.size for value in given} - {1}) > 1:
         raise InputError("temperatures must be single numbers, or as many numbers as there are starts", "steps")
-    heat = rows(*map(np.atleast_1d, given))
-    return durations, heat.reshape(len(steps), populations, heat.shape[1])
+    heat = rows(*given)
+    return durations, heat.reshape(len(steps), populations, *heat.shape[1:])
 
 
 def _advance(
@@ -123,6 +123,8 @@ def simulate(
     first = numbers(start, "start")
     shares = starting_shares(layout, first)
     durations, heat = _read_steps(steps, len(shares))
+    is_batch = first.ndim == 2 or heat.ndim == 3
+    heat = np.atleast_3d(heat)
     sizes = {shares[0].shape[1], heat.shape[2]} - {1}
     if len(sizes) > 1:
         raise InputError("temperatures must be single numbers, or as many numbers as there are starts", "steps")
@@ -148,7 +150,6 @@ def simulate(
             block = layout.blocks[own]
             free = moved[: block.stop - block.start]
             states[1:, members, block.start : block.start + len(free)] = free.transpose(1, 2, 0)
-    is_batch = first.ndim == 2 or count != 1
     return times, states if is_batch else states[:, 0]
 
 

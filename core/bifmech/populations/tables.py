@@ -152,7 +152,8 @@ class Tables:
         cells = np.indices(gaps.shape[1:])
         ascending = np.sort(cells, axis=0)
         summed = np.zeros(gaps.shape)
-        np.add.at(summed, (slice(None), *ascending), gaps)
+        for total, gap in zip(summed, gaps, strict=True):
+            np.add.at(total, tuple(ascending), gap)
         return [(summed, (cells == ascending).all(axis=0))]
 
     @cached_property

@@ -49,15 +49,14 @@ def _sentences(game: PopulationGame, facts: dict[str, Any], diagram: PopulationD
     stable = sum(one["stable"] for one in found)
     players = game.tables[0].ndim
     if len(game.tables) > 1:
-        shape = f"A {'x'.join(map(str, game.actions))} game of {players} populations."
+        shape = f"{players} populations, with {' x '.join(map(str, game.actions))} actions."
     else:
         meeting = {1: "with no opponent", 2: "that plays itself"}.get(players, f"that meets in groups of {players}")
         shape = f"One population {meeting}."
-    count = f"{len(found)} equilibrium was" if len(found) == 1 else f"{len(found)} equilibria were"
     proof = (
         "The list is proved complete." if facts["complete"] else "The list is not proved complete: there may be more."
     )
-    sentences = [f"{shape} {count} found, {stable} of them stable at equal speeds. {proof}"]
+    sentences = [f"{shape} Equilibria found: {len(found)}. Stable at equal speeds: {stable}. {proof}"]
     if not stable and facts["complete"]:
         sentences.append("No equilibrium is stable, so the state does not settle: it cycles, regularly or not.")
     elif not stable:
@@ -160,7 +159,7 @@ def _draw_branches(
         heights = game.layout.shares(np.array(point.coordinates))[own][drawn]
         label = point.kind.capitalize()
         axes.plot([point.parameter] * len(drawn), heights, _MARKERS[point.kind], color="black", ms=3.5, label=label)
-    if len(set(heat)) == 1:
+    if len(set(heat)) == 1 and diagram.span[0] <= heat[0] <= diagram.span[1]:
         axes.axvline(heat[0], color=COLOURS[-1], linestyle=":", linewidth=1.2, label="This temperature")
     axes.set(xscale="log", xlabel="Temperature")
     axes.set_ylim(bottom=-0.03 * axes.get_ylim()[1])
