@@ -153,6 +153,13 @@ def test_a_slight_edge_decides_the_side(edge):
     assert branch.shares[0][0, -1] == pytest.approx(float(edge > 0), abs=1e-6)
 
 
+@pytest.mark.parametrize("edges", [(1e-2, 0, 3e-3), (0, 1e-3, -1e-3), (0, 3e-5, 1e-4)])
+def test_a_slight_edge_decides_among_three(edges):
+    """Two directions turn nearly singular together, so a leap onto the mixed branch would leave no change of sign."""
+    [(row, _)] = branch_from_uniform([np.diag(np.add(1, edges))] * 2, [30])
+    assert row[np.argmax(edges)] == pytest.approx(1)
+
+
 @pytest.mark.parametrize(
     ("tables", "precisions", "ratios", "field"),
     [

@@ -28,8 +28,8 @@ _DRIFT = 0.25  # the first move may be this share of the step
 _AIMED_TURN = 0.25  # radians that the tangent should turn in a step
 _LARGEST_TURN = 0.5  # radians; a step that turns more is taken again
 _LONGEST_STEP = 0.1 * math.pi  # in any one unknown; irrational, so that no step lands on a singular round number
-_OVERSHOOT = 1.5  # of the way to an expected change of stability, so that the step does pass it
-_WARY_STEP = _LONGEST_STEP / 10  # that expectation never makes a step shorter, or a near miss would take for ever
+_OVERSHOOT = 1.5  # of the way to an expected special point, so that the step does pass it
+_WARY_STEP = 1e-3  # that expectation never makes a step shorter, or a double root would never be passed
 _SHORTEST_STEP = 1e-9  # below it, the curve cannot be followed
 _MOST_STEPS = 20_000  # a hundred times what a hard game needs
 _BRACKET = 3e-5  # bisection ends here, since rounding swamps the tangent within 1e-5 of a branch point
@@ -50,8 +50,9 @@ class Signature(NamedTuple):
 class Point(NamedTuple):
     """A solution `place` (n + 1,), with the `tangent`, `scales` and `jacobian` there.
 
-    `margin` is the least distance of an eigenvalue from the imaginary axis. A special point has a `kind`, and
-    `precision` bounds the error of its parameter.
+    The *margin* shrinks to zero towards a special point. It is the least distance of an eigenvalue from the imaginary
+    axis or, without eigenvalues, the size of the determinant. A special point has a `kind`, and `precision` bounds the
+    error of its parameter.
     """
 
     place: Array
@@ -59,7 +60,7 @@ class Point(NamedTuple):
     scales: Array
     jacobian: Array
     signature: Signature
-    margin: float
+    log_margin: float
     kind: Kind | None = None
     precision: float = 0.0
 
@@ -88,18 +89,17 @@ def corrected(curve: Curve, guess: Array, heading: Array, reach: float) -> Point
     allowed = reach + _TOLERANCE
     for _ in range(_ITERATIONS):
         residual, jacobian = curve.equations(place)
-        move, orientation = newton_step(residual, jacobian, heading, scales, place, tangent)
+        move, orientation, log_margin = newton_step(residual, jacobian, heading, scales, place, tangent)
         if not move <= allowed:
             return None
         if move < _TOLERANCE:
             unstable = 0
-            margin = math.inf
             if curve.eigenvalues:
                 growth_rates = curve.eigenvalues(jacobian).real.tolist()
                 unstable = sum(rate >= 0 for rate in growth_rates)
-                margin = min(map(abs, growth_rates))
+                log_margin = float(np.log(np.abs(growth_rates).min()))
             signature = Signature(tangent.item(-1) > 0, orientation, unstable)
-            return Point(place, tangent, scales, jacobian, signature, margin)
+            return Point(place, tangent, scales, jacobian, signature, log_margin)
         allowed = _CONTRACTION * move + _TOLERANCE
     return None
 
@@ -128,10 +128,11 @@ def follow(curve: Curve, start: Point) -> Iterator[Point]:
         yield from passed
         yield ahead
         growth = _AIMED_TURN / max(turn, _AIMED_TURN / 2)  # so it is at most two
-        if ahead.margin < here.margin and not passed:
-            # Two changes of stability in one step would cancel, so step only just past where one is expected.
-            steps_to_change = ahead.margin / (here.margin - ahead.margin)
-            growth = min(growth, max(_OVERSHOOT * steps_to_change, _WARY_STEP / length))
+        if not passed and ahead.log_margin < here.log_margin:
+            # Two special points in one step would cancel, so step only just past where one is expected.
+            lost = -math.expm1(ahead.log_margin - here.log_margin)  # the share of the margin that this step took
+            steps_to_zero = (1 - lost) / lost
+            growth = min(growth, max(_OVERSHOOT * steps_to_zero, _WARY_STEP / length))
         length *= growth
         here = ahead
 
@@ -205,8 +206,8 @@ def arms(curve: Curve, branch_point: Point) -> list[Point]:
     return [arm for arm in found if arm]
 
 
-def favoured_arm(curve: Curve, branch_point: Point, nudge: Callable[[Array], Array]) -> Point | None:
-    """The arm onto which the curve would turn if a vanishing multiple of `nudge(place)` were added to its residual.
+def favoured_arm(curve: Curve, branch_point: Point, nudge: Array) -> Point | None:
+    """The arm onto which the curve would turn if a vanishing multiple of `nudge` (n,) were added to its residual.
 
     Just before the branch point, the nudge moves a solution almost wholly along the Jacobian's weakest direction.
     Where the curve is itself a prong of a pitchfork, it leaves by the arm on which the parameter rises.
@@ -215,9 +216,8 @@ def favoured_arm(curve: Curve, branch_point: Point, nudge: Callable[[Array], Arr
     approach = corrected(curve, behind, branch_point.tangent, _SIDESTEP)
     if approach is None:
         return None
-    jacobian = curve.equations(approach.place)[1]
-    left, _, right = np.linalg.svd(jacobian * approach.scales, full_matrices=False)
-    side = -math.copysign(1.0, left[:, -1] @ nudge(approach.place))
+    left, _, right = np.linalg.svd(approach.jacobian * approach.scales, full_matrices=False)
+    side = -math.copysign(1.0, left[:, -1] @ nudge)
     favoured = _arm(curve, branch_point, side * right[-1])
     is_prong = abs(branch_point.tangent[-1] / branch_point.scales[-1]) < _SIDESTEP
     if is_prong and favoured and not favoured.signature.rising:
@@ -248,13 +248,13 @@ def _turn(before: Point, after: Point) -> float:
 
 def _hides_folds(before: Point, after: Point, length: float) -> bool:
     """Whether the parameter seems to turn back and forth within a step, judged by the cubic through both ends."""
-    first = before.tangent.item(-1)
-    last = after.tangent.item(-1)
+    first: float = before.tangent.item(-1)
+    last: float = after.tangent.item(-1)
     if first * last <= 0 or length < _BLUR:
         return False
     mean = (after.place.item(-1) - before.place.item(-1)) / length
     # The cubic's slope is a parabola with the Bernstein coefficients first, inner and last.
-    inner = 3 * mean - first - last
+    inner: float = 3 * mean - first - last
     return inner * first < 0 and inner * inner > first * last / 2  # at first * last, it touches zero
 
 
@@ -305,7 +305,7 @@ def _special_point(curve: Curve, before: Point, after: Point) -> Point:
     if kind == "fold":
         distances = [abs(end.tangent[-1]) for end in ends]
     elif kind == "onset of cycles":
-        distances = [end.margin for end in ends]
+        distances = [math.exp(end.log_margin) for end in ends]
     else:
         distances = [np.linalg.svd(end.jacobian * end.scales, compute_uv=False)[-1] for end in ends]
     part = distances[0] / sum(distances) if sum(distances) else 0.5

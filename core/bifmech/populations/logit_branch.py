@@ -160,7 +160,7 @@ class _LogitGame:
             for point in follow(self.curve, start):
                 furthest = max(furthest, point.place.item(_PRECISION))
                 yield point
-                if point.kind == "branch point" and (arm := favoured_arm(self.curve, point, self._nudge)):
+                if point.kind == "branch point" and (arm := favoured_arm(self.curve, point, self._nudge())):
                     start = arm
                     break
             else:
@@ -171,21 +171,10 @@ class _LogitGame:
             f"ask for a temperature above {1 / limit:.3g}"
         )
 
-    def _nudge(self, place: Array) -> Array:
-        """What Gambit adds to its equations at a branch point: amounts that alternate in sign.
-
-        Its equations are each population's sum and then its odds against the first action, and ours take the odds
-        against the most played action.
-        """
-        numbered = np.arange(1, len(place))
-        nudges = (-1.0) ** numbered * (1 + _TIE_BREAK * numbered)
-        for block in self._blocks:
-            of_sum = nudges[block][0]
-            of_odds = np.array([0.0, *nudges[block][1:]])
-            leader = place[block].argmax()
-            nudges[block] = of_odds - of_odds[leader]
-            nudges[block][leader] = of_sum
-        return np.asarray(nudges)
+    def _nudge(self) -> Array:
+        """What Gambit adds to the same equations at a branch point: amounts that alternate in sign."""
+        numbered = np.arange(1, len(self.uniform))
+        return np.asarray((-1.0) ** numbered * (1 + _TIE_BREAK * numbered))
 
     def shares(self, place: Array) -> list[Array]:
         """Each population's shares (actions, ...) at places (unknowns, ...)."""

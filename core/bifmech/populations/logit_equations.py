@@ -48,16 +48,8 @@ def _expected_payoffs(tables: Array, seats: Array, starts: Array, shares: Array,
 
 
 @compiled
-def logit_equations(tables: Array, seats: Array, starts: Array, place: Array) -> tuple[Array, Array]:
-    """The residual (n,) and Jacobian (n, n + 1) at a `place` (n + 1,).
-
-    `tables` (populations, cells) holds each population's flattened payoffs, with its own action as the first axis.
-    `seats` (populations, players) names the population that each axis of that table draws from. `starts`
-    (populations + 1,) is where each population's actions begin.
-
-    In each population, the equation of the most played action says that the shares sum to one. Any other's says that
-    its log odds against that action are the precision times its payoff gap.
-    """
+def _fill(tables: Array, seats: Array, starts: Array, place: Array, residual: Array, jacobian: Array) -> None:
+    """Fill in the results of `logit_equations`, which come as zeros."""
     size = len(place) - 1
     precision = place[size]
     shares = np.zeros(size)
@@ -65,30 +57,39 @@ def logit_equations(tables: Array, seats: Array, starts: Array, place: Array) ->
         if place[action] > _NEGLIGIBLE:
             shares[action] = math.exp(place[action])
     payoffs = np.zeros(size)
-    jacobian = np.zeros((size, size + 1))
     _expected_payoffs(tables, seats, starts, shares, payoffs, jacobian)
 
-    residual = np.zeros(size)
     for population in range(len(tables)):
         first = starts[population]
         end = starts[population + 1]
-        leader = first
-        for action in range(first, end):
-            if place[action] > place[leader]:
-                leader = action
-        for action in range(first, end):
-            if action != leader:
-                gap = payoffs[action] - payoffs[leader]
-                residual[action] = place[action] - place[leader] - precision * gap
-                for other in range(size):
-                    jacobian[action, other] = -precision * (jacobian[action, other] - jacobian[leader, other])
-                jacobian[action, action] += 1.0
-                jacobian[action, leader] -= 1.0
-                jacobian[action, size] = -gap
+        for action in range(first + 1, end):
+            gap = payoffs[action] - payoffs[first]
+            residual[action] = place[action] - place[first] - precision * gap
+            for other in range(size):
+                jacobian[action, other] = -precision * (jacobian[action, other] - jacobian[first, other])
+            jacobian[action, action] += 1.0
+            jacobian[action, first] -= 1.0
+            jacobian[action, size] = -gap
         for other in range(size):
-            jacobian[leader, other] = 0.0
-        residual[leader] = -1.0
+            jacobian[first, other] = 0.0
+        residual[first] = -1.0
         for action in range(first, end):
-            residual[leader] += shares[action]
-            jacobian[leader, action] = shares[action]
+            residual[first] += shares[action]
+            jacobian[first, action] = shares[action]
+
+
+def logit_equations(tables: Array, seats: Array, starts: Array, place: Array) -> tuple[Array, Array]:
+    """The residual (n,) and Jacobian (n, n + 1) at a `place` (n + 1,).
+
+    `tables` (populations, cells) holds each population's flattened payoffs, with its own action as the first axis.
+    `seats` (populations, players) names the population that each axis of that table draws from. `starts`
+    (populations + 1,) is where each population's actions begin.
+
+    In each population, the equation of the first action says that the shares sum to one. Any other's says that
+    its log odds against that action are the precision times its payoff gap.
+    """
+    size = len(place) - 1
+    residual = np.zeros(size)  # made here, since a kernel is slow to hand back arrays
+    jacobian = np.zeros((size, size + 1))
+    _fill(tables, seats, starts, place, residual, jacobian)
     return residual, jacobian

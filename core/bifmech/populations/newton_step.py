@@ -10,7 +10,10 @@ from bifmech.kernels.compiling import compiled
 
 @compiled
 def _eliminate(system: Array) -> float:
-    """Solve [matrix | right sides] (n, n + k) in place, with partial pivoting. Gives the determinant's sign."""
+    """Solve [matrix | right sides] (n, n + k) in place, with partial pivoting. Gives the determinant's sign.
+
+    The pivots are left on the diagonal.
+    """
     size, width = system.shape
     sign = 1.0
     for column in range(size):
@@ -43,11 +46,12 @@ def _eliminate(system: Array) -> float:
 @compiled
 def newton_step(
     residual: Array, jacobian: Array, heading: Array, scales: Array, place: Array, tangent: Array
-) -> tuple[float, float]:
+) -> tuple[float, float, float]:
     """Move `place` towards the curve at right angles to `heading`, and fill in the curve's unit `tangent`.
 
     `residual` is (n,), `jacobian` (n, n + 1) and the rest (n + 1,). Lengths and angles are in units of `scales`. Gives
-    the length of the move, which is NaN or infinite at a singular point, and the sign of det [jacobian; tangent].
+    the length of the move, which is NaN or infinite at a singular point, and the sign and the log size of
+    det [jacobian; tangent].
     """
     size = len(place)
     last = size - 1
@@ -65,10 +69,14 @@ def newton_step(
 
     move_squared = 0.0
     tangent_squared = 0.0
+    log_determinant = 0.0
     for row in range(size):
         move_squared += system[row, for_move] * system[row, for_move]
         tangent_squared += system[row, for_tangent] * system[row, for_tangent]
+        log_determinant += math.log(abs(system[row, row]) / scales[row])
+    # The last row was the heading. These make it the tangent, as a share of the parameter's scale.
+    log_determinant += math.log(math.sqrt(tangent_squared) * scales[last])
     for row in range(size):
         place[row] += system[row, for_move] * scales[row]
         tangent[row] = system[row, for_tangent] * scales[row] / math.sqrt(tangent_squared)
-    return math.sqrt(move_squared), orientation
+    return math.sqrt(move_squared), orientation, log_determinant
