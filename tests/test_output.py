@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 
 import bifmech
-from bifmech import Figure, Section
+from bifmech import Section
 from bifmech.errors import InputError
 from bifmech.files.output import MANIFEST, write_folder
 from bifmech.report.drawing import render
@@ -129,7 +129,7 @@ def test_fit_into_keeps_the_form_of_the_file(cli, write, mark, encoding, line_en
 
 
 def svg(draw):
-    return render(Figure("figure", "", draw), ["svg"]).files["svg"].decode()
+    return render(draw, (5.0, 3.7), ["svg"]).files["svg"].decode()
 
 
 def test_log_axes_have_readable_ticks_and_dollars_stay_dollars():

@@ -276,7 +276,7 @@ def test_a_skipped_plugin_has_its_line_and_a_traceback_on_request(cli, plugin, s
 
 
 def test_debug_works_before_and_after_the_command_and_for_late_failures(cli, plugin):
-    late = plugin(*method("describe(self, x, y)", "'here' if x == 0.2 else {}['late']"))
+    late = plugin(*method("describe(self, x, y)", "'here' if x < 0.9 else {}['late']"))
     command = ["plan", "habits/example.toml", "--plugin", late]
     for arguments in (["--debug", *command], [*command, "--debug"], ["--debug", *command, "--debug"]):
         assert cli(*arguments, status=2).count("Traceback") == 1

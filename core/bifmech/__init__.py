@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from bifmech.report.charts import label_lever as label_lever
     from bifmech.report.charts import label_share as label_share
     from bifmech.report.charts import legend_below as legend_below
-    from bifmech.report.parts import COLOURS as COLOURS
+    from bifmech.report.colours import COLOURS as COLOURS
     from bifmech.report.parts import Figure as Figure
     from bifmech.report.parts import Section as Section
     from bifmech.report.parts import Table as Table
@@ -70,7 +70,8 @@ _HOMES = {
     "domain.units": ["convert", "is_in"],
     "errors": ["InputError"],
     "files.games": ["read_game"],
-    "report.parts": ["COLOURS", "Figure", "Section", "Table"],
+    "report.colours": ["COLOURS"],
+    "report.parts": ["Figure", "Section", "Table"],
     "studies.fitting": ["Fit", "fit"],
     "studies.runner": ["Runner"],
     "studies.choices": ["Choices"],

@@ -1,10 +1,10 @@
 """For the tests of a plugin."""
 
-from bifmech.domain.declaration import Domain
+from bifmech.domain.declaration import BaseDomain
 from bifmech.domain.trial import domain_faults, required_parameters
 
 
-def check_domain(domain: type[Domain] | Domain) -> None:
+def check_domain(domain: type[BaseDomain] | BaseDomain) -> None:
     """Try a class at its defaults, or an instance at its values; raises AssertionError naming the mistakes found."""
     if isinstance(domain, type) and (required := required_parameters(domain)):
         values = ", ".join(f"{name}=..." for name in required)

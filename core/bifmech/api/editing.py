@@ -10,7 +10,7 @@ from typing import Any
 
 import tomlkit
 
-from bifmech.domain.declaration import Domain
+from bifmech.domain.declaration import BaseDomain
 from bifmech.domain.parameters import Parameters, nested_model, numeric_fields
 from bifmech.domain.scenario import Scenario
 from bifmech.domain.settings import FORMAT, Document, PlanSettings
@@ -52,7 +52,7 @@ def _toml(value: Any) -> str:
     return inline.as_string()[1:-1]
 
 
-def template(kind: type[Domain]) -> str:
+def template(kind: type[BaseDomain]) -> str:
     """A scenario that runs as it is, with every parameter at its default."""
     top = Document.model_fields
     head = [

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from bifmech.report.charts import label_share, legend_below
+from bifmech.report.colours import COLOURS
 from bifmech.report.game_sections import draw_achievable, draw_diagram
-from bifmech.report.parts import COLOURS, Figure, Section, Table
+from bifmech.report.parts import Figure, Section, Table
 from bifmech.theory.game import Game
 
 _SHARES = ("Row on action 1", "Column on action 1")

@@ -2,25 +2,24 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import tomlkit
 
-from bifmech.domain.checks import peak_exposure
+from bifmech.api.questions import Questions
 from bifmech.domain.parameters import Parameters, parameter
 from bifmech.domain.settings import FORMAT
 from bifmech.files.output import as_text_cell, csv_text, write_folder
 from bifmech.files.text import read_text
-from bifmech.kernels.arrays import logit
 from bifmech.report import plan_sections, study_sections
+from bifmech.report.course import course
 from bifmech.report.parts import Section
+from bifmech.report.shapes import can_draw, grid_of_states
+from bifmech.simulation.portrait import main_branches, portrait
 from bifmech.simulation.schedule_files import schedule_csv
 from bifmech.studies.fitting import fit
 from bifmech.studies.runner import Runner
-
-if TYPE_CHECKING:
-    from bifmech.api.study import Study
 
 
 class FitSettings(Parameters):
@@ -31,35 +30,7 @@ class FitSettings(Parameters):
     group: str | None = parameter(None, "The column to bootstrap by")
 
 
-def _portrait(study: "Study") -> plan_sections.Portrait:
-    model, done = study.problem.model, study.plan().outcome
-    grid = np.linspace(0.001, 0.999, 151)
-    basin = model.landscape.destination(logit(np.array(np.meshgrid(grid, grid)).reshape(2, -1))) == model.target_slot
-    moving = [lever for lever in study.levers if lever.high > lever.low]
-
-    def use(lever: Any) -> float:
-        return done.integral(np.abs(done.levels[lever.name] - lever.baseline) / (lever.high - lever.low))
-
-    main, others, diagram = max(moving, key=use, default=None), {}, None
-    if main:
-        reach = done.exposure[main.name].max()
-        span = main.low, 1.15 * reach if main.interval and reach else peak_exposure(main, main.high)
-        diagram = study.bifurcation(main.name, span)
-        if not diagram.folds:  # then it tips only together with the other levers
-            others = {one.name: float(done.exposure[one.name].max()) for one in moving if one is not main and use(one)}
-            diagram = study.bifurcation(main.name, span, others)
-    return plan_sections.Portrait(
-        model.landscape.shares()[:, 0],
-        study.separatrix(),
-        grid,
-        basin.reshape(len(grid), -1).astype(float),
-        main,
-        others,
-        diagram,
-    )
-
-
-def study_section(study: "Study", name: str, runner: Runner, **settings: Any) -> tuple[Section, dict[str, str]]:
+def study_section(study: Questions, name: str, runner: Runner, **settings: Any) -> tuple[Section, dict[str, str]]:
     """Run a sweep, cohort or sensitivity analysis; returns its section and its data files."""
     result, words = getattr(study, name)(runner=runner, **settings), study.domain.words()
     units = study.problem.units
@@ -79,7 +50,7 @@ def _frame_csv(frame: Any) -> str:
     return str(frame.assign(**texts).rename(columns=as_text_cell).to_csv(index=False, lineterminator="\n"))
 
 
-def scenario_text(study: "Study") -> str:
+def scenario_text(study: Questions) -> str:
     scenario = study.scenario
     if scenario.path and tomlkit.parse(text := read_text(scenario.path)).unwrap() == scenario.raw:
         return text
@@ -94,14 +65,16 @@ def scenario_text(study: "Study") -> str:
     return tomlkit.dumps(plain(dict(scenario.raw)))
 
 
-def write_run(study: "Study", folder: Path, formats: Sequence[str], runner: Runner) -> Path:
+def write_run(study: Questions, folder: Path, formats: Sequence[str], runner: Runner) -> Path:
     from bifmech.report.page import Opening, Page, check_formats, page_files, summary_text
 
     check_formats(formats)
     scenario, plan, idle, words = study.scenario, study.plan(), study.simulate(), study.domain.words()
     document, done = scenario.document, plan.outcome
     added, faults = study.sections()
-    sections = [plan_sections.course(plan, idle, _portrait(study), study.levers, words), *added]
+    model = done.problem.model
+    picture = portrait(model, grid_of_states(model.layout)) if can_draw(model.layout) else None
+    sections = [course(plan, idle, picture, main_branches(done)), *added]
     if robust := study.robustness():
         sections.append(plan_sections.certainty(plan, robust, study.settings.margin, study.levers))
     sections.append(plan_sections.alternatives(plan, study.compare(), study.hurried, study.levers, words))
@@ -121,7 +94,7 @@ def write_run(study: "Study", folder: Path, formats: Sequence[str], runner: Runn
             ignore=document.ignore,
         )
         sections.append(study_sections.fit_section(fitted))
-    sections += [plan_sections.assumptions(scenario), plan_sections.METHODS]
+    sections += [plan_sections.assumptions(scenario), plan_sections.methods(plan)]
     opening = Opening(
         plan.verdict,
         plan.headline,
@@ -167,7 +140,7 @@ def write_sections(
     sections: Sequence[Section],
     formats: Sequence[str],
     data: dict[str, str] | None = None,
-    study: "Study | None" = None,
+    study: Questions | None = None,
 ) -> Path:
     """A page named after the job, for every command but `run`."""
     from bifmech.report.page import Page, page_files, summary_text

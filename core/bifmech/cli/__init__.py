@@ -51,7 +51,7 @@ class _Commands(click.Group):
 @_debug_option
 @click.version_option(__version__, prog_name="bifmech")
 def main() -> None:
-    """Find the least temporary intervention that moves a 2x2 game to a better equilibrium for good.
+    """Find the least temporary intervention that moves a game to a better equilibrium for good.
 
     Start with: bifmech run tax-two-sectors
     """

@@ -10,6 +10,8 @@ import click
 from bifmech.cli.shared import plugin_option
 from bifmech.errors import InputError
 
+_TEMPLATES = Path(__file__).parent / "plugin_template"
+
 
 @click.command()
 @click.argument("domain")
@@ -53,7 +55,8 @@ def list_plugins(plugins: list[Path]) -> None:
 
 @click.command()
 @click.argument("name")
-def new_plugin(name: str) -> None:
+@click.option("--populations", is_flag=True, help="Start from any populations, actions and stocks, not a 2x2 game.")
+def new_plugin(name: str, populations: bool) -> None:
     """Write an installable plugin with a domain called NAME, in ./NAME."""
     from bifmech.domain.registry import registry_with
     from bifmech.files.output import writing_to
@@ -71,7 +74,8 @@ def new_plugin(name: str) -> None:
         "Class": "".join(word.capitalize() for word in words) + "Domain",
     }
     with writing_to(Path(name)), tempfile.TemporaryDirectory(dir=".") as staging:
-        for source in (Path(__file__).parent / "plugin_template").glob("*.template"):
+        own = _TEMPLATES / ("populations" if populations else "2x2")
+        for source in (*_TEMPLATES.glob("*.template"), *own.glob("*.template")):
             target = Path(staging, name, source.stem.replace("MODULE", names["module"]))
             target.parent.mkdir(exist_ok=True)
             target.write_text(Template(source.read_text("utf-8")).substitute(names), "utf-8")

@@ -1,14 +1,15 @@
-"""Calls a domain's methods and checks what they return. The search does so thousands of times, so it is kept cheap."""
+"""Checks what a domain's methods return. The search calls them thousands of times, so it is kept cheap."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from bifmech.domain.declaration import Conditions, Domain, Levels
+from bifmech.domain.calls import broken, calling, returned
+from bifmech.domain.declaration import BaseDomain, Conditions, Domain, Levels
 from bifmech.domain.lever import Lever
-from bifmech.errors import InputError, PluginError, place_of, plugin_failure
+from bifmech.domain.shapes import Shape
+from bifmech.errors import InputError
 from bifmech.files.tables import key
 from bifmech.kernels.arrays import Array, Numbers, rows
 
@@ -17,38 +18,15 @@ _RESERVED = ("start", "end", "time", "x", "y", "welfare")  # the other columns o
 _NUMBERS = (np.ndarray, float, int, np.generic)
 
 
-def _place(kind: type[Domain], member: str) -> str:
-    """The line of a method that the plugin wrote, or else of its class."""
-    code = getattr(kind, member, None)
-    return place_of(code if callable(code) and code is not getattr(Domain, member, None) else kind)
+class Moment(NamedTuple):
+    """Where welfare is asked for. The levels, each row of `coordinates` and the time broadcast together."""
+
+    level: Levels
+    coordinates: Array
+    time: Numbers
 
 
-def broken(kind: type[Domain], member: str, fault: str) -> PluginError:
-    """The error for a method or attribute that breaks the contract."""
-    return PluginError(f"plugin '{kind.name}' {fault}", file=_place(kind, member))
-
-
-@contextmanager
-def calling(kind: type[Domain], member: str = "") -> Iterator[None]:
-    """Errors here are the plugin's, except an InputError that names the field that the user is to change."""
-    try:
-        yield
-    except (Exception, SystemExit) as error:
-        if isinstance(error, PluginError) or (isinstance(error, InputError) and error.field):
-            raise
-        raise plugin_failure(kind.name, error, _place(kind, member)) from error
-
-
-def returned(domain: Domain, method: str, wanted: type | tuple[type, ...], what: str, *arguments: Any) -> Any:
-    """The result of a method, if it has the wanted type, which `what` describes."""
-    with calling(type(domain), method):
-        value = getattr(domain, method)(*arguments)
-    if not isinstance(value, wanted):
-        raise broken(type(domain), method, f"must return {what} from {method}(); got {value!r:.60}")
-    return value
-
-
-def checked_levers(domain: Domain) -> list[Lever]:
+def checked_levers(domain: BaseDomain) -> list[Lever]:
     kind = type(domain)
     levers = returned(domain, "levers", Iterable, "a list of bifmech.Lever")
     with calling(kind, "levers"):
@@ -62,7 +40,7 @@ def checked_levers(domain: Domain) -> list[Lever]:
     return levers
 
 
-def _check_lever_names(domain: Domain, names: list[str]) -> None:
+def _check_lever_names(domain: BaseDomain, names: list[str]) -> None:
     def refusal(fault: str, culprits: list[str]) -> InputError:
         """A scenario can name levers itself, and then it is the scenario that must change."""
         given = repr([getattr(domain, name) for name in domain.model_fields_set])
@@ -136,31 +114,43 @@ def _has_two(value: Numbers) -> bool:
     return np.shape(value)[:1] == (2,)
 
 
-def checked_flow(domain: Domain, method: str, level: Levels, x: Numbers, y: Numbers) -> Numbers:
+def _arguments(domain: BaseDomain, shape: Shape, coordinates: Array, time: Numbers) -> tuple[Any, ...]:
+    """A state as this kind of domain takes it."""
+    return tuple(coordinates) if isinstance(domain, Domain) else (shape.state(coordinates, time),)
+
+
+def described(domain: BaseDomain, shape: Shape, coordinates: Array, time: float) -> str:
+    return str(returned(domain, "describe", str, "a text", *_arguments(domain, shape, coordinates, time)))
+
+
+def checked_flow(domain: BaseDomain, method: str, shape: Shape, moment: Moment) -> Numbers:
     """The result of `welfare`, `running_cost` or `money_moved`."""
+    arguments = _arguments(domain, shape, moment.coordinates, moment.time)
     with calling(type(domain), method), np.errstate(all="ignore"):
-        flow = returned(domain, method, _NUMBERS, "a number or an array", level, x, y)
+        flow = returned(domain, method, _NUMBERS, "a number or an array", moment.level, *arguments)
         if not np.isfinite(flow).all():
             raise broken(type(domain), method, f"returned NaN or an infinity from {method}()")
-    return flow
+    return np.asarray(flow)
 
 
-def checked_welfare(domain: Domain, level: Levels, x: Numbers, y: Numbers) -> Array:
+def checked_welfare(domain: BaseDomain, shape: Shape, moment: Moment) -> Array:
     """Welfare and running cost, stacked."""
-    welfare = checked_flow(domain, "welfare", level, x, y)
-    cost = checked_flow(domain, "running_cost", level, x, y)
-    return rows(welfare, cost, x)[:2]
+    welfare = checked_flow(domain, "welfare", shape, moment)
+    cost = checked_flow(domain, "running_cost", shape, moment)
+    return rows(welfare, cost, moment.coordinates[0])[:2]
 
 
-def checked_money(domain: Domain, level: Levels, x: Numbers, y: Numbers) -> Array:
-    return np.asarray(np.abs(checked_flow(domain, "money_moved", level, x, y)) + np.zeros_like(x))
+def checked_money(domain: BaseDomain, shape: Shape, moment: Moment) -> Array:
+    money = checked_flow(domain, "money_moved", shape, moment)
+    return np.asarray(np.abs(money) + np.zeros_like(moment.coordinates[0]))
 
 
-def checked_parties(domain: Domain, level: Levels, x: Numbers, y: Numbers) -> dict[str, Array]:
+def checked_parties(domain: BaseDomain, shape: Shape, moment: Moment) -> dict[str, Array]:
     kind, method = type(domain), "payoffs_by_party"
+    arguments = _arguments(domain, shape, moment.coordinates, moment.time)
     with calling(kind, method), np.errstate(all="ignore"):
-        flows = returned(domain, method, Mapping, "a dict of payoffs by name", level, x, y)
-        parties = {name: flow + np.zeros_like(x) for name, flow in flows.items()}
+        flows = returned(domain, method, Mapping, "a dict of payoffs by name", moment.level, *arguments)
+        parties = {name: np.asarray(flow) + np.zeros_like(moment.coordinates[0]) for name, flow in flows.items()}
         if not all(np.isfinite(flow).all() for flow in parties.values()):
             raise broken(kind, method, f"returned NaN or an infinity from {method}()")
     return parties

@@ -1,35 +1,39 @@
 """What a domain must get right to be used at all. It is checked whenever a scenario is loaded."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, get_args, get_origin
 
 import numpy as np
 from pydantic import ValidationError
 
 from bifmech.domain.addresses import addresses_of, plain_name
+from bifmech.domain.calls import broken, calling, returned
 from bifmech.domain.checks import (
-    broken,
-    calling,
+    Moment,
     checked_conditions,
     checked_flow,
     checked_levers,
     checked_parties,
     checked_welfare,
-    returned,
+    described,
+    peak_exposure,
 )
-from bifmech.domain.declaration import Domain, Levels, Words
+from bifmech.domain.declaration import BaseDomain, Domain, Words
 from bifmech.domain.lever import Lever
+from bifmech.domain.populations import PopulationDomain
+from bifmech.domain.recording import recorded, shape_of
+from bifmech.domain.shapes import Shape
 from bifmech.errors import InputError, suggest
-from bifmech.kernels.arrays import Array
+from bifmech.kernels.arrays import Numbers
 
 # Not two points, so that an axis of populations or of actions cannot pass for the axis of points.
-_X = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
-_Y = np.array([0.2, 0.8, 0.4, 0.1, 0.7])
 _PUSH = np.array([0.0, 0.1, 0.2, 0.3, 0.4])  # of the way from a lever's baseline to its top
+_STATES_AT_A_BOUND = 200  # at which a stock must not move out of its range
+_STILL = 1e-12  # of its range, in a unit of time
 _ROUNDING = 1e-6  # of the largest payoff: far above rounding, and far below a forgotten flow
 
 
-def check_attributes(kind: type[Domain]) -> None:
+def check_attributes(kind: type[BaseDomain]) -> None:
     if not (isinstance(kind.time_unit, str) and kind.time_unit.strip()):
         raise broken(kind, "time_unit", f'needs a time_unit such as "day" or "year"; got {kind.time_unit!r}')
     if not (isinstance(kind.plan_defaults, Mapping) and all(isinstance(name, str) for name in kind.plan_defaults)):
@@ -39,7 +43,7 @@ def check_attributes(kind: type[Domain]) -> None:
             raise broken(kind, name, f"must set {name} to True or False; got {getattr(kind, name)!r}")
 
 
-def read_domain(kind: type[Domain], parameters: Mapping[str, Any]) -> Domain:
+def read_domain(kind: type[BaseDomain], parameters: Mapping[str, Any]) -> BaseDomain:
     """The domain with these parameters. A default that is not valid is the plugin's fault."""
     with calling(kind):
         try:
@@ -51,7 +55,7 @@ def read_domain(kind: type[Domain], parameters: Mapping[str, Any]) -> Domain:
             raise
 
 
-def _invalid_defaults(kind: type[Domain]) -> set[object]:
+def _invalid_defaults(kind: type[BaseDomain]) -> set[object]:
     try:
         kind.model_validate({})
     except ValidationError as failure:
@@ -61,38 +65,62 @@ def _invalid_defaults(kind: type[Domain]) -> set[object]:
     return set()
 
 
-def check_contract(domain: Domain) -> list[Lever]:
+def check_contract(domain: BaseDomain) -> list[Lever]:
     """Call every method once, so that a fault shows before any work is done. Returns the levers."""
     check_attributes(type(domain))
     returned(domain, "words", Words, "bifmech.Words")
-    returned(domain, "describe", str, "a text", 0.2, 0.7)
+    shape = shape_of(domain)
+    coordinates = shape.some_states(len(_PUSH))
+    described(domain, shape, coordinates[:, 0], 0.0)
     levers = checked_levers(domain)
     level = {lever.name: lever.baseline + _PUSH * (lever.high - lever.baseline) for lever in levers}
-    _check_shapes(domain, level)
-    check_parties(domain, level, _X, _Y)
-    _check_temperature_parameters(domain)
-    _check_readings(domain, level)
+    moment = Moment(level, coordinates, np.zeros(len(_PUSH)))
+    if isinstance(domain, Domain):
+        conditions = checked_conditions(domain, level)[0]
+        payoffs = [payoff for table in (conditions.row, conditions.column) for line in table for payoff in line]
+        _check_one_each(domain, "conditions", [*payoffs, *conditions.temperature, *conditions.speed])
+        _check_temperature_parameters(domain)
+    if isinstance(domain, PopulationDomain):
+        _check_one_each(domain, "dynamics", recorded(domain, shape, level, moment.time).coefficients)
+        _check_stocks(domain, shape, levers)
+    for method in ("welfare", "running_cost", "money_moved"):
+        _check_one_each(domain, method, [checked_flow(domain, method, shape, moment)])
+    check_parties(domain, shape, moment)
+    _check_readings(domain, shape, moment)
     return levers
 
 
-def _check_shapes(domain: Domain, level: Levels) -> None:
-    conditions = checked_conditions(domain, level)[0]
-    payoffs = [payoff for table in (conditions.row, conditions.column) for line in table for payoff in line]
-    results = {"conditions": [*payoffs, *conditions.temperature, *conditions.speed]}
-    for method in ("welfare", "running_cost", "money_moved"):
-        results[method] = [checked_flow(domain, method, level, _X, _Y)]
-    for method, values in results.items():
-        for value in values:
-            if np.shape(value) not in ((), (1,), _X.shape):
-                fault = f"returned shape {np.shape(value)} from {method}() where one number for each level belongs"
-                raise broken(type(domain), method, f"{fault}; tables are 2x2, with one payoff in each cell")
+def _check_one_each(domain: BaseDomain, method: str, values: Iterable[Numbers]) -> None:
+    for value in values:
+        if np.shape(value) not in ((), (1,), _PUSH.shape):
+            fault = f"returned shape {np.shape(value)} from {method}() where one number for each level belongs"
+            raise broken(type(domain), method, f"{fault}; tables have one payoff in each cell")
 
 
-def check_parties(domain: Domain, level: Levels, x: Array, y: Array) -> None:
-    parties = list(checked_parties(domain, level, x, y).values())
+def _check_stocks(domain: PopulationDomain, shape: Shape, levers: Sequence[Lever]) -> None:
+    """Equilibria are looked for only within the stocks' ranges, so one that leaves its own would void the proofs."""
+    from bifmech.populations.tape import linearised  # its kernels are slow to load, and a 2x2 domain needs none
+
+    generator = np.random.default_rng(0)
+    ends = {lever.name: [lever.low, peak_exposure(lever, lever.high)] for lever in levers}
+    level = {name: generator.choice(both, _STATES_AT_A_BOUND) for name, both in ends.items()}
+    time = np.zeros(_STATES_AT_A_BOUND)
+    record, coefficients, _ = recorded(domain, shape, level, time, time)
+    for row, stock in enumerate(shape.stocks, shape.layout.free_shares):
+        for bound, outward in ((stock.low, -1), (stock.high, 1)):
+            coordinates = shape.some_states(_STATES_AT_A_BOUND)
+            coordinates[row] = bound
+            slopes = linearised(record, coefficients, shape.layout.state(coordinates))[0]
+            if (outward * slopes[row] > _STILL).any():
+                fault = f"lets the stock '{stock.name}' pass its bound of {bound:g}; widen its range in stocks()"
+                raise broken(type(domain), "stocks", fault)
+
+
+def check_parties(domain: BaseDomain, shape: Shape, moment: Moment) -> None:
+    parties = list(checked_parties(domain, shape, moment).values())
     if not parties:
         return
-    welfare, cost = checked_welfare(domain, level, x, y)
+    welfare, cost = checked_welfare(domain, shape, moment)
     net = (welfare if domain.maximise else -welfare) - cost
     with calling(type(domain), "payoffs_by_party"):
         gap = np.abs(sum(parties) - net).max()
@@ -115,7 +143,7 @@ def _check_temperature_parameters(domain: Domain) -> None:
             raise broken(kind, "temperature_parameters", fault)
 
 
-def _check_readings(domain: Domain, level: Levels) -> None:
+def _check_readings(domain: BaseDomain, shape: Shape, moment: Moment) -> None:
     kind, method = type(domain), "other_readings"
     for phrase, parameters in returned(domain, method, Mapping, "a dict of parameters by phrase").items():
         if not isinstance(parameters, Mapping):
@@ -127,4 +155,4 @@ def _check_readings(domain: Domain, level: Levels) -> None:
             annotation = kind.model_fields[name].annotation
             if get_origin(annotation) is Literal and value not in get_args(annotation):
                 raise broken(kind, method, f"sets '{name}' to {value!r} in {method}(), which is not one of its choices")
-        checked_welfare(domain.model_copy(update=parameters), level, _X, _Y)
+        checked_welfare(domain.model_copy(update=parameters), shape, moment)

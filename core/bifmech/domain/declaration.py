@@ -88,12 +88,8 @@ class Words:
         return f"{self.populations[side]} on {self.actions[side][0]}"
 
 
-class Domain(Parameters):
-    """Subclass this, declare parameters as fields, and write `levers` and `conditions`.
-
-    `x` is the share of the row population on its first action, and `y` that of the column population on its first.
-    Write the methods in NumPy. Levels arrive as arrays, and in a cohort so do parameters; all of them broadcast.
-    """
+class BaseDomain(Parameters):
+    """What every domain declares, whatever its shape. Its parameters are its fields."""
 
     name: ClassVar[str]
     time_unit: ClassVar[str] = "year"
@@ -109,7 +105,27 @@ class Domain(Parameters):
         return {"horizon": f"20 {cls.time_unit}", "discount_rate": f"0 / {cls.time_unit}", **cls.plan_defaults}
 
     @abstractmethod
-    def levers(self) -> Sequence[Lever]: ...
+    def levers(self) -> Sequence[Lever]:
+        """What the user can set."""
+
+    def other_readings(self) -> Mapping[str, Mapping[str, object]]:
+        """Other defensible ways to count welfare: a phrase such as "with noise read as taste", and its parameters.
+
+        The verdict says so where one of them disagrees on whether to act.
+        """
+        return {}
+
+    def words(self) -> Words:
+        """What verdicts and reports call things."""
+        return Words()
+
+
+class Domain(BaseDomain):
+    """Two populations with two actions each. Subclass this, and write `levers` and `conditions`.
+
+    `x` is the share of the row population on its first action, and `y` that of the column population on its first.
+    Write the methods in NumPy. Levels arrive as arrays, and in a cohort so do parameters; all of them broadcast.
+    """
 
     @abstractmethod
     def conditions(self, level: Levels) -> Conditions:
@@ -130,16 +146,6 @@ class Domain(Parameters):
     def payoffs_by_party(self, level: Levels, x: Numbers, y: Numbers) -> Mapping[str, Numbers]:
         """What each party is left with per unit of time, by name. They add up to welfare net of running cost."""
         return {}
-
-    def other_readings(self) -> Mapping[str, Mapping[str, object]]:
-        """Other defensible ways to count welfare: a phrase such as "with noise read as taste", and its parameters.
-
-        The verdict says so where one of them disagrees on whether to act.
-        """
-        return {}
-
-    def words(self) -> Words:
-        return Words()
 
     def describe(self, x: float, y: float) -> str:
         """A state, as a phrase that can follow "from" or "to"."""

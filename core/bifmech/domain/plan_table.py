@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from bifmech.domain.budget import read_budget
-from bifmech.domain.checks import broken
-from bifmech.domain.declaration import Domain
+from bifmech.domain.calls import broken
+from bifmech.domain.declaration import BaseDomain
 from bifmech.domain.lever import Lever
 from bifmech.domain.settings import PlanSettings
 from bifmech.domain.units import factor
@@ -20,13 +20,13 @@ def effort_unit(levers: Sequence[Lever]) -> str:
     return units.pop() if len(units) == 1 else ""
 
 
-def plan_units(domain: Domain, levers: Sequence[Lever], budget_is_money: bool) -> dict[str, str]:
+def plan_units(domain: BaseDomain, levers: Sequence[Lever], budget_is_money: bool) -> dict[str, str]:
     """What fills in the units that [plan] declares."""
     budget = domain.words().currency if budget_is_money else effort_unit(levers)
     return {"time": domain.time_unit, "budget": budget}
 
 
-def check_time_unit(kind: type[Domain]) -> None:
+def check_time_unit(kind: type[BaseDomain]) -> None:
     try:
         is_time = factor(kind.time_unit, "day") is not None
     except InputError:
@@ -36,7 +36,7 @@ def check_time_unit(kind: type[Domain]) -> None:
         raise broken(kind, "time_unit", fault)
 
 
-def read_plan(domain: Domain, levers: Sequence[Lever], written: Mapping[str, Any]) -> tuple[PlanSettings, bool]:
+def read_plan(domain: BaseDomain, levers: Sequence[Lever], written: Mapping[str, Any]) -> tuple[PlanSettings, bool]:
     """The settings, and whether their budget is money."""
     kind = type(domain)
     try:

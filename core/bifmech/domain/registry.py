@@ -13,7 +13,8 @@ from typing import Any
 import pluggy
 
 from bifmech.domain import hooks
-from bifmech.domain.declaration import Domain
+from bifmech.domain.declaration import BaseDomain, Domain
+from bifmech.domain.populations import PopulationDomain
 from bifmech.errors import InputError, PluginError, blamed, place_of, suggest
 from bifmech.files.tables import key
 
@@ -24,7 +25,7 @@ _HOOKS = [name for name in vars(hooks) if name.startswith("bifmech_")]
 class Plugin:
     name: str
     version: str
-    domains: list[type[Domain]] = field(default_factory=list)
+    domains: list[type[BaseDomain]] = field(default_factory=list)
     fault: str = ""
 
 
@@ -43,7 +44,7 @@ class Registry:
     def __init__(self, files: Sequence[Path] = ()) -> None:
         self.files = tuple(files)
         self.plugins: list[Plugin] = []
-        self.domains: dict[str, type[Domain]] = {}
+        self.domains: dict[str, type[BaseDomain]] = {}
         self._manager = pluggy.PluginManager("bifmech")
         self._manager.add_hookspecs(hooks)
         # Built-in plugins go first, so they keep their names.
@@ -104,8 +105,8 @@ class Registry:
     def _check_domains(self, plugin: Plugin, hook: Any) -> None:
         taken = set(self.domains)
         for domain in plugin.domains:
-            if not (isinstance(domain, type) and issubclass(domain, Domain)):
-                fault = f"must return subclasses of bifmech.Domain; got {domain!r:.60}"
+            if not (isinstance(domain, type) and issubclass(domain, Domain | PopulationDomain)):
+                fault = f"must return subclasses of bifmech.Domain or bifmech.PopulationDomain; got {domain!r:.60}"
                 raise PluginError(f"plugin '{plugin.name}' {fault}", file=place_of(hook))
             if not isinstance(getattr(domain, "name", None), str):
                 raise PluginError(f"plugin '{plugin.name}' must give its domain a name", file=place_of(domain))
@@ -135,7 +136,7 @@ class Registry:
                 logging.getLogger("bifmech").warning("Skipped: %s", faults[-1])
         return results, faults
 
-    def domain(self, name: str) -> type[Domain]:
+    def domain(self, name: str) -> type[BaseDomain]:
         name = next((known for known in self.domains if key(known) == key(name) and name not in self.domains), name)
         if name not in self.domains:
             faults = "".join(f" Note that {plugin.fault}" for plugin in self.plugins if plugin.fault)

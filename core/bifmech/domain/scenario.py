@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from bifmech.domain.addresses import Address, addresses_of, plain_name
 from bifmech.domain.contract import check_contract, read_domain
-from bifmech.domain.declaration import Domain
+from bifmech.domain.declaration import BaseDomain
 from bifmech.domain.lever import Lever
 from bifmech.domain.parameters import Entry
 from bifmech.domain.plan_table import plan_units, read_plan
@@ -38,7 +38,7 @@ class Scenario:
     path: Path | None
     registry: Registry
     document: Document
-    domain: Domain
+    domain: BaseDomain
     levers: list[Lever]
     plan: PlanSettings
     budget_is_money: bool

@@ -16,9 +16,11 @@ def _place(value: Any) -> Any:
         if value.lower() not in ("best", "worst"):
             raise InputError(f"'{value}' is not a choice; {suggest(value, ['best', 'worst', '[x, y]'])}")
         return value.lower()
-    if not hasattr(value, "__len__") or len(value) != 2 or any(isinstance(share, list | dict) for share in value):
-        raise InputError('must be "best", "worst", or two shares such as [0.05, 0.14]')
-    return tuple(map(float, Declaration(bounds=(("at least", 0), ("at most", 1))).read(list(value), "")))
+    if isinstance(value, dict):
+        return {name: float(Declaration().read(amount, "")) for name, amount in flattened(value)}
+    if not hasattr(value, "__len__") or any(isinstance(share, list | dict) for share in value):
+        raise InputError('must be "best", "worst", shares such as [0.05, 0.14], or a table of shares by name')
+    return tuple(map(float, Declaration().read(list(value), "")))
 
 
 def _groups(value: Any) -> Any:
@@ -49,15 +51,21 @@ Names: TypeAlias = Annotated[
 class PlanSettings(Parameters):
     """The [plan] table."""
 
-    target: Place = parameter("best", 'The "best" or "worst" stable equilibrium, or the one nearest [x, y]')
+    target: Place = parameter(
+        "best", 'The "best" or "worst" stable equilibrium, or the one nearest a state such as [x, y]'
+    )
     reach: Annotated[dict[str, float], BeforeValidator(_dotted)] = parameter(
-        {}, "Instead of a target, the least shares to reach by the horizon, by name", above=0, below=1
+        {}, "Instead of a target, the least shares or stocks to reach by the horizon, by name"
     )
     objective: Literal["effort", "time", "money", "welfare"] = parameter(
         "effort", 'Least "effort", "time" to arrive or "money", or "welfare" for the highest net present value'
     )
     horizon: float = parameter(
-        ..., "By then both shares are within the tolerance of the target, for good", unit="{time}", above=0, at_most=1e9
+        ...,
+        "By then all shares and stocks are within the tolerance of the target, for good",
+        unit="{time}",
+        above=0,
+        at_most=1e9,
     )
     tolerance: float = parameter(0.01, "How near the target counts as there", at_least=1e-6, below=1)
     margin: float = parameter(
@@ -93,7 +101,7 @@ class Document(Parameters):
     format: int = parameter(FORMAT, "The version of the file format", at_least=1)
     title: str = parameter("", "The report's heading")
     domain: str = parameter(..., "The name of an installed domain; `bifmech plugins` lists them")
-    start: Place = parameter("worst", 'The "worst" or "best" stable equilibrium at baseline, or [x, y]')
+    start: Place = parameter("worst", 'The "worst" or "best" stable equilibrium at baseline, or a state such as [x, y]')
     seed: int = parameter(
         0, "Seeds learners, cohorts and sensitivity; the plan does not depend on it", at_least=0, below=2**32
     )

@@ -9,9 +9,16 @@ from bifmech.errors import InputError
 
 Array: TypeAlias = NDArray[Any]
 Numbers: TypeAlias = Any  # a float, or an array that broadcasts with its neighbours
+Floats: TypeAlias = float | NDArray[np.float64]  # the same, where the checker can follow it
 Point: TypeAlias = tuple[float, float]
+Coordinates: TypeAlias = tuple[float, ...]  # one state: each population's shares except its last, and then the stocks
 
 MAX_POINTS = 50_000_000
+
+
+def point(coordinates: Array) -> Coordinates:
+    """One state as plain numbers."""
+    return tuple(map(float, coordinates.ravel()))
 
 
 def logit(share: Numbers) -> Numbers:

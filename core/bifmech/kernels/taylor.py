@@ -67,7 +67,7 @@ def _overshoot(logits: Sequence[Series], step: Lanes) -> Lanes:
     for series in logits:
         second = most(second, least(best, series[0]))
         best = most(best, series[0])
-    closing = motion if len(logits) == 1 else 2.0 * motion  # two logits may move towards each other
+    closing: Lanes = motion if len(logits) == 1 else 2.0 * motion  # two logits may move towards each other
     return closing / most(best - second - SATURATED, _SAFE_MOTION)
 
 

@@ -2,23 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bifmech.domain.checks import checked_conditions
+from bifmech.domain.checks import Moment
 from bifmech.errors import InputError
-from bifmech.kernels.arrays import rows
 from bifmech.planning.audit import failed_corners, is_in_time
 from bifmech.planning.planner import Plan
 from bifmech.planning.rounding import TIME_DIGITS, rounded_up
 from bifmech.planning.switching import find_switch
-from bifmech.simulation.outcome import Outcome, point, replay
+from bifmech.simulation.outcome import Outcome, replay
 from bifmech.simulation.problem import Problem
 from bifmech.simulation.schedule import Schedule, Step, Strategy, to_schedule
 from bifmech.simulation.timetable import Timetable
-from bifmech.theory.analysis import game_class
-from bifmech.theory.mechanisms import hysteresis_settings, mechanism
-from bifmech.theory.payoffs import Diagonal
+
+if TYPE_CHECKING:
+    from bifmech.simulation.systems.paper import Paper
 
 _DEADLINES = np.linspace(0, 1, 4)[1:] ** 2  # of the way from the fastest switch to the latest deadline
 _PRECISION = 0.01  # of the search: costs that are closer than this tie
@@ -35,7 +35,11 @@ class Comparison:
     def to_dict(self) -> dict[str, object]:
         if (done := self.outcome) is None:
             return {"name": self.name, "note": self.note}
-        results = {name: value for name, value in done.to_dict().items() if name not in ("format", "start", "units")}
+        results = {
+            name: value
+            for name, value in done.to_dict().items()
+            if name not in ("format", "coordinates", "start", "units")
+        }
         measures = {"welfare": float(done.welfare[-1]), "present_value": done.present_value}
         return {"name": self.name, "note": self.note, **measures, **results}
 
@@ -51,7 +55,7 @@ def compare(problem: Problem, plan: Plan, own: Schedule | None, added: Sequence[
     return [
         *([Comparison("The plan", plan.outcome)] if plan.schedule else []),
         *(_tried(problem, strategy) for strategy in usual if strategy.schedule not in named_by_domain),
-        _papers_mechanism(problem, plan),
+        *([_papers_mechanism(problem, plan, paper)] if (paper := problem.model.system.paper) else []),
         *([] if own is None else [_tried(problem, Strategy("Your schedule", own))]),
         *extra,
     ]
@@ -73,32 +77,33 @@ def _tried(problem: Problem, strategy: Strategy) -> Comparison:
     return Comparison(strategy.name, outcome, " ".join(filter(None, notes)))
 
 
-def _papers_mechanism(problem: Problem, plan: Plan) -> Comparison:
+def _papers_mechanism(problem: Problem, plan: Plan, paper: "Paper") -> Comparison:
     """Theorem 4's steps, or beside a hold Theorem 5's, each at the allowed levels whose temperatures come closest."""
     name, model = "The paper's mechanism, within the bounds", problem.model
-    base = checked_conditions(model.domain, model.baseline)[0].gains
-    gains = Diagonal(*base.packed()[:, 0].tolist())
-    if game_class(gains) != "coordination":
+    baseline = {lever.name: lever.baseline for lever in problem.levers}
+    if not paper.is_coordination(baseline):
         return Comparison(name, None, "It needs a coordination game, and this is none.")
-    settings = hysteresis_settings(gains, point(model.target))[:2]
+
+    def value(x: float, y: float) -> float:
+        return float(model.value(Moment(baseline, np.array([[x], [y]]), 0.0))[0])
+
     holds = plan.verdict == "hold" and min(plan.start) > 0 and max(plan.start) < 1
     if holds:
-        found = mechanism(gains, lambda x, y: float(model.value(model.baseline, x, y).ravel()[0]), plan.start)
-        settings = [(label, tx, ty) for label, (_, tx, ty) in zip(found.names, found.steps, strict=True)]
+        settings = paper.holding_temperatures(baseline, value, (plan.start[0], plan.start[1]))
+    else:
+        settings = paper.switching_temperatures(baseline, (float(model.target[0, 0]), float(model.target[1, 0])))
     if not settings or not problem.controls:
         return Comparison(name, None, "No temperatures lead to this target (Theorem 4), or no lever is free.")
     push = problem.lattice(4000)
-    heat = rows(*checked_conditions(model.domain, model.levels(push))[0].temperature, push[0])[:2]
+    heat = paper.temperatures(model.levels(push))
     if not np.ptp(heat, axis=1).any():
         return Comparison(name, None, "It works through temperatures, which these levers do not change.")
     # The paper gives no durations; these let each step settle, and leave time to come to rest.
-    length, period = (
-        min(8 * model.pace, problem.settings.horizon / (len(settings) + 1)),
-        max(c.period for c in problem.controls),
-    )
+    length = min(8 * model.pace, problem.settings.horizon / (len(settings) + 1))
+    period = max(control.period for control in problem.controls)
     length = period * np.floor(length / period) if period else length
     steps = []
-    for index, (_, tx, ty) in enumerate(settings if length else []):
+    for index, (tx, ty) in enumerate(settings if length else []):
         nearest = (np.abs(np.log(heat / [[tx], [ty]])).sum(axis=0) + 1e-9 * np.abs(push).sum(axis=0)).argmin()
         end = problem.settings.horizon if holds and index == len(settings) - 1 else (index + 1) * length
         steps.append(Step(index * length, end, model.levels(push[:, nearest])))

@@ -5,29 +5,34 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from bifmech.kernels.arrays import logit
+from bifmech.kernels.fates import CYCLING, PURE
 from bifmech.planning.audit import is_in_time, is_sound, measure
 from bifmech.planning.holding import Holding, find_hold
 from bifmech.planning.switching import find_switch, most_robust
 from bifmech.planning.traps import is_provable, looks_trapped
+from bifmech.simulation.long_run import left_alone
 from bifmech.simulation.outcome import Outcome, replay
 from bifmech.simulation.problem import Problem
-from bifmech.theory.basins import NOWHERE
 
 Verdict: TypeAlias = Literal["switch", "fragile", "hold", "no-gain", "impossible", "not-found", "reach"]
-Obstacle: TypeAlias = Literal["pure start", "needless", "trapped", "loses", "not found"]
+Obstacle: TypeAlias = Literal["pure start", "needless", "no better rest", "trapped", "loses", "not found"]
 
 
 @dataclass(frozen=True)
 class Decision:
-    """`outcome` is the schedule to recommend, if any. `obstacle` is why that is no switch."""
+    """`outcome` is the schedule to recommend, if any. `obstacle` is why that is no switch.
 
+    The `problem` aims at the stable state that the verdict is about. `passed_over` has the decisions on better ones.
+    """
+
+    problem: Problem
     verdict: Verdict
     outcome: Outcome | None = None
     obstacle: Obstacle | None = None
     holding: Holding | None = None
     losing_switch: Outcome | None = None
     without_waiting: Outcome | None = None  # the best found that starts at once, where the schedule does not
+    passed_over: tuple["Decision", ...] = ()
 
 
 def must_pay(problem: Problem) -> bool:
@@ -36,19 +41,64 @@ def must_pay(problem: Problem) -> bool:
     return settings.objective == "welfare" and settings.target == "best" and problem.level is None
 
 
+def aims(problem: Problem) -> list[int]:
+    """The slots of the stable states to try for, best first. "best" means the best that can be reached."""
+    model = problem.model
+    unaided, target = int(model.unaided[0]), int(model.target_slot[0])
+    if not model.has_target:
+        return []
+    if problem.settings.target != "best" or problem.level or unaided == target:
+        return [target]
+    values = model.values[: model.landscape.count[0], 0]
+    if unaided == CYCLING:
+        to_beat = left_alone(model, model.start).value[0]
+    else:
+        to_beat = values[unaided] if unaided >= 0 else values.min()
+    better = [int(slot) for slot in np.argsort(-values, kind="stable") if values[slot] > to_beat]
+    return better if better or unaided == CYCLING else [target]
+
+
+def _best_switch(problem: Problem) -> Decision:
+    """The best state that a switch is found to; where a plan must pay, the one that is worth most."""
+    tried: list[Decision] = []
+    for slot in aims(problem):
+        tried.append(_paying(_switch(problem.aiming_at(slot))))
+        if tried[-1].outcome and not must_pay(problem):
+            break
+    if not tried:
+        return Decision(
+            problem, "no-gain" if problem.model.landscape.complete[0] else "not-found", None, "no better rest"
+        )
+
+    def rank(place: int) -> tuple[float, bool]:
+        switch = tried[place].outcome or tried[place].losing_switch
+        return measure(problem, switch) if switch else np.inf, tried[place].verdict == "impossible"
+
+    chosen = min(range(len(tried)), key=rank)
+    return replace(tried[chosen], passed_over=tuple(tried[:chosen]))
+
+
+def _paying(decision: Decision) -> Decision:
+    problem = decision.problem
+    if decision.outcome and must_pay(problem) and measure(problem, decision.outcome) >= 0:
+        return Decision(problem, "no-gain", obstacle="loses", losing_switch=decision.outcome)
+    return decision
+
+
 def decide(problem: Problem) -> Decision:
     if problem.level:
         return _reach(problem)
-    decision = _switch(problem)
-    if decision.outcome and must_pay(problem) and measure(problem, decision.outcome) >= 0:
-        decision = Decision("no-gain", obstacle="loses", losing_switch=decision.outcome)
+    decision = _best_switch(problem)
+    problem = decision.problem
     if decision.outcome or problem.settings.target != "best":
         return decision
     if not (hold := find_hold(problem)):
         return decision
     outcome, holding = hold
     model = problem.model
-    tips_in_the_end = model.landscape.destination(logit(np.array(holding.state))[:, None]) == model.target_slot
+    tips_in_the_end = (
+        model.landscape.destination(model.layout.state(np.array(holding.state)[:, None])) == model.target_slot
+    )
     if decision.obstacle == "not found" and (outcome.switches or tips_in_the_end[0]):
         return decision  # it is a switch that needs more time
     if must_pay(problem) and measure(problem, outcome) >= 0:
@@ -58,34 +108,35 @@ def decide(problem: Problem) -> Decision:
 
 def _switch(problem: Problem) -> Decision:
     model = problem.model
-    if model.unaided[0] == NOWHERE:
-        return Decision("impossible", obstacle="pure start")
+    if model.unaided[0] == PURE:
+        return Decision(problem, "impossible", obstacle="pure start")
     if model.unaided[0] == model.target_slot[0]:
-        return Decision("no-gain", obstacle="needless")
+        none_better = model.landscape.complete[0] or problem.settings.target != "best"
+        return Decision(problem, "no-gain" if none_better else "not-found", obstacle="needless")
     if is_provable(problem) and looks_trapped(problem):
-        return Decision("impossible", obstacle="trapped")
+        return Decision(problem, "impossible", obstacle="trapped")
     if found := find_switch(problem):
         return _without_needless_wait(problem, "switch", found)
     if problem.settings.margin and (found := find_switch(problem.changed(margin=0.0), first_feasible=True)):
         found = most_robust(problem, found)
-        return Decision("switch" if is_sound(problem, found) else "fragile", found)
-    return Decision("not-found", obstacle="not found")
+        return Decision(problem, "switch" if is_sound(problem, found) else "fragile", found)
+    return Decision(problem, "not-found", obstacle="not found")
 
 
 def _reach(problem: Problem) -> Decision:
     if is_in_time(problem, replay(problem, [])):
-        return Decision("no-gain", obstacle="needless")
+        return Decision(problem, "no-gain", obstacle="needless")
     if found := find_switch(problem):
         return _without_needless_wait(problem, "reach", found)
-    return Decision("not-found", obstacle="not found")
+    return Decision(problem, "not-found", obstacle="not found")
 
 
 def _without_needless_wait(problem: Problem, verdict: Verdict, found: Outcome) -> Decision:
     if found.schedule[0].start == 0:
-        return Decision(verdict, found)
+        return Decision(problem, verdict, found)
     prompt = find_switch(problem, at_once=True)
     if prompt is None or prompt.schedule[0].start > 0:
-        return Decision(verdict, found)
+        return Decision(problem, verdict, found)
     if measure(problem, prompt) <= measure(problem, found):
-        return Decision(verdict, prompt)
-    return Decision(verdict, found, without_waiting=prompt)
+        return Decision(problem, verdict, prompt)
+    return Decision(problem, verdict, found, without_waiting=prompt)

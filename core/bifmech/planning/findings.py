@@ -9,6 +9,7 @@ from bifmech.planning.no_return import point_of_no_return
 from bifmech.planning.remedies import CapsRuledOut, Remedy, caps_ruled_out, find_remedy
 from bifmech.planning.tidying import cut_out, pauses
 from bifmech.planning.traps import is_provable, looks_trapped
+from bifmech.simulation.long_run import left_alone
 from bifmech.simulation.outcome import Outcome, replay
 from bifmech.simulation.problem import Problem
 
@@ -34,7 +35,17 @@ class Dissent:
 
 
 @dataclass(frozen=True)
+class Barred:
+    """A better stable state than the plan's: the `decision` on it, and what would put it in reach."""
+
+    decision: Decision
+    remedy: Remedy | None
+
+
+@dataclass(frozen=True)
 class Findings:
+    unaided_period: float = 0.0  # of what the system does left alone, as in `Sustained`
+    barred: list[Barred] = field(default_factory=list)
     pauses: list[Pause] = field(default_factory=list)
     ruled_out: CapsRuledOut | None = None
     searched_for_remedy: bool = False
@@ -46,7 +57,12 @@ class Findings:
 
 def investigate(problem: Problem, decision: Decision, margin: float | None, *, explain: bool) -> Findings:
     """`margin` is what the schedule reaches. Without `explain`, no further search is made."""
-    findings = Findings(_pauses(problem.changed(margin=min(problem.settings.margin, margin or 0.0)), decision))
+    model = problem.model
+    findings = Findings(
+        unaided_period=0.0 if model.unaided[0] >= 0 else float(left_alone(model, model.start).period[0]),
+        barred=[_barred(better, explain and better is decision.passed_over[0]) for better in decision.passed_over],
+        pauses=_pauses(problem.changed(margin=min(problem.settings.margin, margin or 0.0)), decision),
+    )
     if not explain:
         return findings
     lacking = decision.obstacle in ("trapped", "not found")
@@ -63,6 +79,11 @@ def investigate(problem: Problem, decision: Decision, margin: float | None, *, e
         drawn_out = decision.outcome.schedule[-1].end > _DRAWN_OUT * stop
         findings = replace(findings, safe_from=stop if drawn_out else None)
     return replace(findings, dissents=_dissents(problem, decision))
+
+
+def _barred(better: Decision, search: bool) -> Barred:
+    lacking = better.obstacle in ("trapped", "not found")
+    return Barred(better, find_remedy(better.problem, keep_margin=False) if search and lacking else None)
 
 
 def _pauses(problem: Problem, decision: Decision) -> list[Pause]:

@@ -1,17 +1,18 @@
 """Theorem 5 under real bounds: the best state that levers left on can sustain, and the way there."""
 
 from dataclasses import dataclass
-from itertools import product
+from itertools import islice, product
 
 import numpy as np
 
-from bifmech.kernels.arrays import Array, Point
+from bifmech.kernels.arrays import Array, Coordinates, point
 from bifmech.planning.evolution import Population, evolve
 from bifmech.planning.rounding import LEVEL_DIGITS, enactable, significant
 from bifmech.planning.search import SEED
 from bifmech.simulation.appraisal import money_moved, present_value
 from bifmech.simulation.long_run import Sustained, cycle_length, long_run, over_next_cycle
-from bifmech.simulation.outcome import Outcome, point, replay
+from bifmech.simulation.model import Model
+from bifmech.simulation.outcome import Outcome, replay
 from bifmech.simulation.problem import Problem, overspend
 from bifmech.simulation.runs import run
 from bifmech.simulation.schedule import to_schedule
@@ -19,7 +20,8 @@ from bifmech.simulation.timetable import Timetable
 
 _LATTICE = 400  # levels tried first
 _DOSED_LATTICE = 36  # fewer, as each takes a periodic orbit
-_FAR_STATES = np.array(list(product((-8.0, 8.0), repeat=2))).T  # logits; some lie in every basin
+_FAR = 8.0  # a logit near a corner of the states
+_MOST_CORNERS = 16
 _SEEDS = 40  # on each island; of those,
 _FROM_LATTICE = 12  # this many hold the lattice's best levels,
 _WEAKENED = 8  # and this many a part of the very best, in case a limit forbids it
@@ -32,23 +34,25 @@ _NEGLIGIBLE = 1e-9  # of welfare
 
 @dataclass(frozen=True)
 class Holding:
-    """Pushes left on, and what they sustain in the long run; under repeated doses, its mean over a cycle."""
+    """Pushes left on, and what they sustain in the long run; in a cycle, its mean."""
 
     push: Array
-    state: Point
+    state: Coordinates
     welfare: float
     gain: float  # over the alternative, net of running cost
     share: float | None  # the gain, over the alternative's welfare
+    period: float  # as in `Sustained`
 
     @classmethod
     def of(cls, push: Array, sustained: Sustained, member: int, alternative: float) -> "Holding":
         gain = float(sustained.value[member] - alternative)
         share = gain / abs(alternative) if alternative else None
-        return cls(push[:, member], point(sustained.shares[:, member]), float(sustained.welfare[member]), gain, share)
+        state, welfare = point(sustained.coordinates[:, member]), float(sustained.welfare[member])
+        return cls(push[:, member], state, welfare, gain, share, float(sustained.period[member]))
 
 
 def _worth_it(problem: Problem, gain: float, alternative: float) -> bool:
-    negligible = _NEGLIGIBLE * np.abs(problem.model.values).max()
+    negligible = _NEGLIGIBLE * np.nanmax(np.abs(problem.model.values), initial=abs(alternative))
     return bool(gain >= problem.settings.min_gain * abs(alternative) and gain > negligible)
 
 
@@ -58,11 +62,22 @@ def _lattice(problem: Problem) -> Array:
     return problem.pushes(np.array([enactable(control, push[control.members[0]]) for control in problem.controls]))
 
 
+def _far_states(model: Model) -> Array:
+    """States (d, k) to try the levels from: near corners, with stocks half full, and the baseline's stable states."""
+    layout = model.layout
+    choices = [np.vstack([np.eye(count - 1), -np.ones(count - 1)]) * _FAR for count in layout.actions]
+    stocks = np.full(len(layout.stocks), 0.5)
+    corners = [np.concatenate([*corner, stocks]) for corner in islice(product(*choices), _MOST_CORNERS)]
+    some_left_out = np.prod(layout.actions, dtype=float) > _MOST_CORNERS or layout.stocks
+    known = [model.start[:, 0], *model.landscape.stable[: model.landscape.count[0], :, 0]] if some_left_out else []
+    return np.array([*corners, *known]).T
+
+
 def better_than_target(problem: Problem) -> Holding | None:
     """The best of a lattice of levels left on once the target is reached, if it beats the target."""
     model, push = problem.model, _lattice(problem)
-    sustained = long_run(model, push, model.at(model.target_slot))
-    at_target = float(model.value(model.baseline, *model.target)[0])
+    sustained = long_run(model, push, model.target_state)
+    at_target = float(model.values[model.target_slot[0], 0])
     best = Holding.of(push, sustained, int(sustained.value.argmax()), at_target)
     return best if _worth_it(problem, best.gain, at_target) else None
 
@@ -102,7 +117,8 @@ class _Holds:
         """What holds have reached by the horizon, and in the long run."""
         push = table.push[:, -1]
         state = run(self.model, Timetable(np.minimum(table.knots, self.last_cycle), table.push), washout=False).final
-        return over_next_cycle(self.model, push, state), long_run(self.model, push, state.logits)
+        for_ever = long_run(self.model, push, state.states)
+        return over_next_cycle(self.model, push, state, for_ever.period), for_ever
 
     def gain(self, by_horizon: Sustained, for_ever: Sustained) -> Array:
         """The lesser of the two gains over doing nothing."""
@@ -117,7 +133,7 @@ class _Holds:
         done = run(self.model, table.with_times(times), parts=4, washout=False)
         money = money_moved(done, self.horizon) * (1 + _SLACK)
         violation = problem.breach(done, _SLACK) + overspend(money, problem.money_budget)
-        worth = present_value(done, self.model.value(*done.nodes), settings, for_ever.value)
+        worth = present_value(done, self.model.value(done.nodes), settings, for_ever.value)
         return violation, worth - problem.priced_effort(done.table)
 
     def judge(self, genes: Array, to_beat: Array) -> tuple[Array, Array]:
@@ -170,8 +186,9 @@ def find_hold(problem: Problem) -> tuple[Outcome, Holding] | None:
         return None
     holds, lattice = _Holds(problem), _lattice(problem)
     idle = float(holds.idle.value[0])
-    starts = _FAR_STATES.shape[1]
-    from_anywhere = long_run(problem.model, np.tile(lattice, starts), _FAR_STATES.repeat(lattice.shape[1], axis=1))
+    far = _far_states(problem.model)
+    starts = far.shape[1]
+    from_anywhere = long_run(problem.model, np.tile(lattice, starts), far.repeat(lattice.shape[1], axis=1))
     hoped = from_anywhere.value.reshape(starts, -1).max(axis=0) - idle
     if not _worth_it(problem, 2 * hoped.max(), idle):  # twice, as the best level may lie between the lattice's
         return None

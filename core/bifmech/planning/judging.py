@@ -8,7 +8,7 @@ import numpy as np
 from bifmech.kernels.arrays import Array
 from bifmech.planning.search import STEP_PENALTY
 from bifmech.simulation.appraisal import money_moved, present_value
-from bifmech.simulation.goals import distance_from_tipping
+from bifmech.simulation.goals import distance_from_tipping, first_at_or_below_zero
 from bifmech.simulation.problem import Problem, overspend
 from bifmech.simulation.runs import Run, run
 from bifmech.simulation.timetable import Timetable
@@ -38,16 +38,13 @@ def sampled_run(problem: Problem, table: Timetable, fineness: int) -> Run:
 
 def _arrival(done: Run, tolerance: float) -> Array:
     """When each run comes within tolerance of the target to stay, between its nodes."""
-    time = done.path_time
-    distance = np.abs(done.shares - done.model.target).max(axis=1)
     # Nearly straight in time, whether the state closes in exponentially or runs right up to the target.
-    excess = np.log((distance + tolerance) / (2 * tolerance))
-    member = np.arange(done.table.size)
+    excess = np.log((done.distance() + tolerance) / (2 * tolerance))
+    time, member = done.path_time, np.arange(done.table.size)
     outside = len(time) - 1 - (excess[::-1] > 0).argmax(axis=0)
     inside = np.minimum(outside + 1, len(time) - 1)
-    fall = np.maximum(excess[outside, member] - excess[inside, member], 1e-300)
-    part = np.clip(excess[outside, member], 0, fall) / fall
-    return np.asarray(time[outside, member] + part * (time[inside, member] - time[outside, member]))
+    last_two = np.array([outside, inside])
+    return first_at_or_below_zero(time[last_two, member], excess[last_two, member])
 
 
 @dataclass(frozen=True)
@@ -88,7 +85,7 @@ class Judge:
     def _idle_value(self) -> float:
         model, settings = self.problem.model, self.problem.settings
         idle = trace(model, self.problem.timetable([]), settings.discount_rate, _PANELS, ROUGH).idle
-        return float(present_value(idle, model.value(*idle.nodes), settings)[0])
+        return float(present_value(idle, model.value(idle.nodes), settings)[0])
 
     def __call__(self, table: Timetable, to_beat: Array) -> tuple[Array, Array]:
         """Each schedule's violation and cost, both free of units. One that cannot win is not simulated further."""
@@ -123,7 +120,7 @@ class Judge:
             return money_moved(done, settings.horizon)
         if settings.objective == "time":
             return problem.level.estimate_first_met(done) if problem.level else _arrival(done, settings.tolerance)
-        worth = present_value(done, problem.model.value(*done.nodes), settings) - self._idle_value
+        worth = present_value(done, problem.model.value(done.nodes), settings) - self._idle_value
         return problem.priced_effort(done.table) - worth
 
     def _shortfall(self, done: Run) -> Array:
@@ -138,7 +135,7 @@ class Judge:
         problem, settings = self.problem, self.problem.settings
         violation = shortfall + problem.breach(done, self._slack)
         if problem.level is None:
-            distance = np.abs(done.shares - problem.model.target).max(axis=1)
+            distance = done.distance()
             from_horizon = (done.table.knots >= settings.horizon).repeat(done.parts, axis=0)[: len(distance)]
             miss = (distance * from_horizon).max(axis=0) - (1 - _HAIR * self.fineness) * settings.tolerance
             violation += np.maximum(miss, 0) * (shortfall == 0)

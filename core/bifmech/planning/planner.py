@@ -4,8 +4,9 @@ import html
 from dataclasses import dataclass, field
 from typing import Any
 
+from bifmech.domain.checks import Moment
 from bifmech.domain.settings import FORMAT
-from bifmech.kernels.arrays import Point, sigmoid
+from bifmech.kernels.arrays import Coordinates, point
 from bifmech.planning import reasons
 from bifmech.planning.audit import margin_reached
 from bifmech.planning.decision import Verdict, decide
@@ -13,7 +14,7 @@ from bifmech.planning.findings import investigate
 from bifmech.planning.remedies import Remedy
 from bifmech.planning.wording import price_sentences
 from bifmech.simulation.appraisal import Appraisal, appraisal_fields
-from bifmech.simulation.outcome import Outcome, point, replay
+from bifmech.simulation.outcome import Outcome, replay
 from bifmech.simulation.problem import Problem
 from bifmech.simulation.schedule import Step
 
@@ -25,6 +26,7 @@ class Plan:
     Attributes:
         reason: The `headline`, and the sentences behind it.
         end: The state at the horizon.
+        target: The stable state that the verdict is about; empty in a model that has none.
         cost: The schedule's effort.
         margin: How much weaker or stronger each lever may be; None for a hold, and where there is no schedule.
         arrival: When the state comes within tolerance of the target, to stay.
@@ -36,9 +38,9 @@ class Plan:
 
     verdict: Verdict
     reason: str
-    start: Point
-    end: Point
-    target: Point
+    start: Coordinates
+    end: Coordinates
+    target: Coordinates
     cost: float
     margin: float | None
     arrival: float | None
@@ -87,7 +89,10 @@ class Plan:
             "format": self.format,
             "verdict": self.verdict,
             "reason": self.reason,
-            **{name: list(getattr(self, name)) for name in ("start", "end", "target")},
+            "coordinates": self.outcome.names,
+            "start": list(self.start),
+            "end": list(self.end),
+            "target": list(self.target) or None,
             **{name: getattr(self, name) for name in ("cost", "margin", "arrival", "event_time", "welfare", "held")},
             **appraisal_fields(self.appraisal),
             "units": self.units,
@@ -109,8 +114,9 @@ class Plan:
 
 def plan(problem: Problem, *, explain: bool = True) -> Plan:
     """Without `explain`, the reason skips the further searches for what is missing or disputed."""
-    model, words = problem.model, problem.model.domain.words()
     decision = decide(problem)
+    problem = decision.problem
+    model, words = problem.model, problem.model.domain.words()
     outcome = decision.outcome or replay(problem, [])
     margin = None
     if outcome.schedule and not decision.holding:
@@ -121,14 +127,14 @@ def plan(problem: Problem, *, explain: bool = True) -> Plan:
     sentences = [headline, *reasons.details(problem, decision, margin, findings), words.remark]
     holding = decision.holding
     idle = outcome.trace.idle
-    start = model.welfare(model.baseline, *sigmoid(model.start)).item()
-    unaided = model.welfare(model.baseline, *sigmoid(idle.at(problem.settings.horizon))).item()
+    start = model.welfare(Moment(model.baseline, model.layout.coordinates(model.start), 0.0)).item()
+    unaided = model.welfare(model.at_rest(model.baseline, idle.at(problem.settings.horizon))).item()
     return Plan(
         verdict=decision.verdict,
         reason=" ".join(filter(None, sentences)),
-        start=(float(outcome.x[0]), float(outcome.y[0])),
+        start=outcome.start,
         end=outcome.end,
-        target=point(model.target),
+        target=point(model.target) if model.has_target else (),
         cost=outcome.cost,
         margin=margin,
         arrival=outcome.arrival,

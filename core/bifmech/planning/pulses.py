@@ -54,8 +54,12 @@ def _moves(problem: Problem) -> list[Move]:
     for column, move in enumerate(moves):
         push[move.control, 0, column] = move.room
     knots = np.array([[0.0], [min(model.pace, problem.settings.horizon)]]).repeat(len(moves), axis=1)
-    logits = run(model, Timetable(knots, problem.pushes(push)), washout=False).path[-1]
-    distance = np.abs(logits - model.at(model.target_slot)).sum(axis=0, where=np.isfinite(logits))
+    reached = run(model, Timetable(knots, problem.pushes(push)), washout=False).path[-1]
+    with np.errstate(invalid="ignore"):  # a pure share, in both
+        gaps = np.nan_to_num(reached - model.target_state, posinf=0, neginf=0)
+    # A population's logits are against its last action, and their spread is the same against any other.
+    spreads = [np.ptp(np.vstack([gaps[block], np.zeros(len(moves))]), axis=0) for block in model.layout.blocks]
+    distance = np.sum(spreads, axis=0) + np.abs(gaps[model.layout.free_shares :]).sum(axis=0)
     return [moves[index] for index in np.argsort(distance.round(6), kind="stable")]
 
 
@@ -80,7 +84,8 @@ class Pulses:
         step = problem.settings.min_step
         self.latest = step * np.floor(self.horizon / step + 1e-9) if step else self.horizon
         model = problem.model
-        at_rest = np.allclose(model.start, model.at(model.unaided), rtol=0, atol=_AT_REST)
+        resting = model.landscape.stable[max(model.unaided[0], 0)]
+        at_rest = not model.system.drifts and np.allclose(model.start, resting, rtol=0, atol=_AT_REST)
         self.at_once = at_once or bool(at_rest)  # from rest, waiting changes nothing
 
     def shape(self, genes: Array) -> Shape:

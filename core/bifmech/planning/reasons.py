@@ -5,19 +5,18 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from bifmech.domain.declaration import Words, percent
-from bifmech.kernels.arrays import Array, sigmoid
+from bifmech.kernels.fates import PURE_START
 from bifmech.planning.audit import measure
 from bifmech.planning.decision import Decision, must_pay
-from bifmech.planning.findings import Dissent, Findings, Pause
+from bifmech.planning.findings import Barred, Dissent, Findings, Pause
 from bifmech.planning.holding import Holding
 from bifmech.planning.remedies import CapsRuledOut, Remedy
 from bifmech.planning.rounding import EXACT, rounded_up
 from bifmech.planning.traps import LARGEST_FACTOR, is_provable
 from bifmech.planning.wording import listed, price_sentences, show_amount, show_moment, show_time
-from bifmech.simulation.long_run import cycle_length
-from bifmech.simulation.outcome import Outcome, point
+from bifmech.simulation.long_run import cycle_length, left_alone
+from bifmech.simulation.outcome import Outcome
 from bifmech.simulation.problem import Problem
-from bifmech.theory.dynamics import PURE_START
 
 _HEADLINES = {
     "switch": "A temporary intervention switches the system for good.",
@@ -44,6 +43,7 @@ def details(problem: Problem, decision: Decision, margin: float | None, findings
         yield _loss(problem, outcome)
     yield from (_dissent(dissent) for dissent in findings.dissents)
     yield from _replaced_target(problem)
+    yield from _restless(problem, findings.unaided_period)
     if decision.holding:
         opening = "after the schedule's opening step, " if outcome and len(outcome.schedule) > 1 else ""
         yield f"Compared with doing nothing, {opening}{_holding(problem, decision.holding)}"
@@ -53,6 +53,9 @@ def details(problem: Problem, decision: Decision, margin: float | None, findings
         yield _room_for_error(problem, decision, margin or 0.0)
         yield from (_pause(problem, outcome, pause) for pause in findings.pauses)
     yield from _obstacle(problem, decision, findings)
+    for barred in findings.barred:
+        yield from _barred(barred)
+    yield from _provisos(problem)
     if findings.ruled_out:
         yield _caps_ruled_out(problem, findings.ruled_out)
     if findings.remedy:
@@ -71,8 +74,8 @@ def details(problem: Problem, decision: Decision, margin: float | None, findings
 def outcome_sentences(outcome: Outcome) -> Iterator[str]:
     """What a user's own schedule does."""
     problem = outcome.problem
-    x, y = outcome.end
-    yield f"At the horizon: {problem.model.domain.describe(x, y)}; x = {x:.6g}, y = {y:.6g}."
+    amounts = ", ".join(f"{name} = {amount:.6g}" for name, amount in zip(outcome.names, outcome.end, strict=True))
+    yield f"At the horizon: {problem.model.describe(outcome.end)}; {amounts}."
     arrives = ""
     if outcome.switches and outcome.arrival is not None:
         arrives = f", and is at the target from {show_time(problem, rounded_up(outcome.arrival, 4))} on"
@@ -85,8 +88,39 @@ def outcome_sentences(outcome: Outcome) -> Iterator[str]:
     yield from outcome.over_limits
 
 
-def _describe(problem: Problem, logits: Array) -> str:
-    return problem.model.domain.describe(*point(sigmoid(logits)))
+def _target(problem: Problem) -> str:
+    return problem.model.describe(problem.model.target)
+
+
+def _cycle(problem: Problem, period: float) -> str:
+    return f"a cycle of {show_time(problem, period, digits=3)}" if period > 0 else "no cycle that was seen to repeat"
+
+
+def _restless(problem: Problem, period: float) -> Iterator[str]:
+    if period:
+        yield f"Left alone, the system does not come to rest: it follows {_cycle(problem, period)}."
+
+
+def _barred(barred: Barred) -> Iterator[str]:
+    better = barred.decision
+    opening = f"A better stable state, {_target(better.problem)},"
+    if switch := better.outcome or better.losing_switch:
+        yield f"{opening} is worth less once the way there is counted: the best switch found would {_worth(switch)}."
+    elif better.obstacle == "trapped":
+        yield f"{opening} is provably out of reach within the levers' bounds."
+    else:
+        yield f"{opening} was not reached by any schedule found within your limits."
+    if barred.remedy:
+        remedy = _remedy(better.problem, barred.remedy)
+        yield f"For that, {remedy[0].lower()}{remedy[1:]}"
+
+
+def _provisos(problem: Problem) -> Iterator[str]:
+    model = problem.model
+    if model.system.drifts:
+        yield "Conditions drift, so what is stable and what lasts assume that they stay as they are at the horizon."
+    if not model.landscape.complete[0]:
+        yield "The list of equilibria is not proved complete, so there may be a better one."
 
 
 def _worth(outcome: Outcome) -> str:
@@ -113,12 +147,16 @@ def _dissent(dissent: Dissent) -> str:
 
 def _replaced_target(problem: Problem) -> Iterator[str]:
     asked, model = problem.settings.target, problem.model
-    if isinstance(asked, str) or problem.level:
+    if isinstance(asked, str) or problem.level or not model.has_target:
         return
-    if np.abs(np.array(asked) - model.target[:, 0]).max() > problem.settings.tolerance:
+    shape = model.shape
+    amounts = shape.place(asked)
+    if np.nanmax(np.abs(amounts - shape.amounts(model.target[:, 0])) / shape.sizes) > problem.settings.tolerance:
+        rows = [row for row in shape.shown_rows if not np.isnan(amounts[row])]
+        shown = listed([percent(amounts[row]) if shape.is_share(row) else f"{amounts[row]:g}" for row in rows])
         yield (
-            f"Your target of {percent(asked[0])} and {percent(asked[1])} is no stable equilibrium, so the nearest one "
-            f"stands in for it: {_describe(problem, model.at(model.target_slot))}. To ask for a share by the horizon, "
+            f"Your target of {shown} is no stable equilibrium, so the nearest one "
+            f"stands in for it: {_target(problem)}. To ask for a share by the horizon, "
             "whether or not it lasts, use plan.reach."
         )
 
@@ -136,21 +174,20 @@ def _arrival(problem: Problem, outcome: Outcome) -> str:
 
 
 def _move(problem: Problem, outcome: Outcome) -> str:
-    model = problem.model
     return (
-        f"It moves from {_describe(problem, model.start)} to {_describe(problem, model.at(model.target_slot))}, "
+        f"It moves from {problem.model.describe(outcome.start)} to {_target(problem)}, "
         f"arriving within {_arrival(problem, outcome)}, and needs no help after {_ending(problem, outcome)}."
     )
 
 
 def _level_met(problem: Problem, outcome: Outcome) -> str:
-    rest = outcome.trace.done.path[-1]
-    lasting = problem.level is not None and problem.level.gaps(*sigmoid(rest)).max() <= 0
+    met = f"The level is met by {show_time(problem, rounded_up(outcome.event_time or 0.0, 4))}"
+    if period := float(left_alone(problem.model, outcome.trace.done.path[-1]).period[0]):
+        return f"{met}. After {_ending(problem, outcome)}, things do not settle: they follow {_cycle(problem, period)}."
+    lasting = problem.level is not None and problem.level.gaps(np.array(outcome.rest)).max() <= 0
     verb = "lasts" if lasting else "does not last"
-    return (
-        f"The level is met by {show_time(problem, rounded_up(outcome.event_time or 0.0, 4))}, and it {verb}: after "
-        f"{_ending(problem, outcome)}, things settle at {_describe(problem, rest)}."
-    )
+    rest = problem.model.describe(outcome.rest)
+    return f"{met}, and it {verb}: after {_ending(problem, outcome)}, things settle at {rest}."
 
 
 def _room_for_error(problem: Problem, decision: Decision, margin: float) -> str:
@@ -187,10 +224,12 @@ def _holding(problem: Problem, held: Holding) -> str:
     measure = domain.words().welfare.replace("Welfare", "welfare")
     cycle = cycle_length(problem.levers)
     mean = f" Both are means over each cycle of {show_time(problem, cycle)}." if cycle else ""
+    if held.period:
+        mean = f" Both are means, as the system then follows {_cycle(problem, held.period)}."
     effort = "" if "money" in problem.units else f" It takes {rate:.3g} {problem.units['cost']} a {domain.time_unit}."
     return (
         f"keeping {levels} {'raises' if domain.maximise else 'lowers'} {measure} by {gain} in the long run, with "
-        f"{domain.describe(*held.state)}.{mean}{effort}"
+        f"{problem.model.describe(held.state)}.{mean}{effort}"
     )
 
 
@@ -199,21 +238,29 @@ def _why_only_a_hold(decision: Decision) -> Iterator[str]:
         yield "No lasting switch was found within your limits."
     elif decision.obstacle == "trapped":
         yield "Within these bounds, no gain can last."
-    elif decision.obstacle != "loses":
+    elif decision.obstacle != "loses" and decision.problem.model.landscape.complete[0]:
         yield "No gain can last."
 
 
 def _obstacle(problem: Problem, decision: Decision, findings: Findings) -> Iterator[str]:
     model, settings = problem.model, problem.settings
-    target = _describe(problem, model.at(model.target_slot))
+    target, complete = _target(problem), model.landscape.complete[0]
     if decision.obstacle == "pure start":
         yield PURE_START
     elif decision.obstacle == "needless" and problem.level:
         yield "The level that you ask for is met by the horizon unaided."
-    elif decision.obstacle == "needless" and not model.landscape.bistable[0]:
+    elif decision.obstacle == "no better rest":
+        none = "is no stable state" if complete else "is no stable state that was found"
+        yield f"There {none} to switch to{' that beats its mean' * model.has_target}."
+    elif (
+        decision.obstacle == "needless"
+        and complete
+        and model.landscape.count[0] == 1
+        and not model.landscape.unstable().size
+    ):
         yield f"There is only one equilibrium, {target}, so the system returns to it whenever the levers are off."
     elif decision.obstacle == "needless":
-        best = ", and no equilibrium is better" if settings.target == "best" else ""
+        best = ", and no stable equilibrium is better" if settings.target == "best" and complete else ""
         yield f"The system reaches the target, {target}, unaided{best}."
     elif decision.losing_switch:
         nothing = "" if decision.outcome else "Nothing found is worth its cost. "

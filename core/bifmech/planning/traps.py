@@ -1,7 +1,7 @@
-"""Proof that a target is out of reach: a box around the start that no allowed lever levels lead out of.
+"""Whether the levers' bounds trap the state away from the target, and up to what caps they do.
 
-Each logit moves towards its population's gain over its temperature. That is linear in the other share and, in a domain
-that declares itself monotone, extreme at the levers' bounds. So a box is a trap if those extremes lie within it.
+In a domain that declares itself monotone, each population's pull is extreme at the corners of the levers' bounds. A
+region that no corner leads out of is then one that no schedule of any shape or length leads out of.
 """
 
 import math
@@ -9,54 +9,22 @@ from itertools import product
 
 import numpy as np
 
-from bifmech.domain.checks import checked_conditions, peak_exposure
-from bifmech.kernels.arrays import Array, rows
-from bifmech.kernels.compiling import compiled
+from bifmech.domain.checks import peak_exposure
 from bifmech.simulation.problem import Problem
 
 LARGEST_FACTOR = 1e6
-
-
-@compiled
-def _closes(pulls: Array, start: Array, target: Array) -> bool:
-    """Grow a box from the start until it holds its own pulls (True), or the target (False)."""
-    box = np.empty((2, 2))
-    for side in range(2):
-        box[side, 0] = box[side, 1] = start[side]
-    for _ in range(200_000):
-        grown = False
-        for side in range(2):
-            for edge in range(2):
-                other = 1 / (1 + math.exp(-box[1 - side, edge]))
-                for corner in range(pulls.shape[1]):
-                    pull = pulls[2 * side, corner] * other - pulls[2 * side + 1, corner] * (1 - other)
-                    if not box[side, 0] <= pull <= box[side, 1]:
-                        # Growing a little too far ends the iteration at a box that is strictly a trap.
-                        slack, grown = 1e-9 * abs(pull), True
-                        box[side, 0], box[side, 1] = min(box[side, 0], pull - slack), max(box[side, 1], pull + slack)
-        if (
-            box[0, 0] <= target[0] + 1e-6
-            and target[0] - 1e-6 <= box[0, 1]
-            and box[1, 0] <= target[1] + 1e-6
-            and target[1] - 1e-6 <= box[1, 1]
-        ):
-            return False
-        if not grown:
-            return True
-    return False
+_PRECISION = 1e-4  # of a factor on the caps; they are shown to three digits
 
 
 def looks_trapped(problem: Problem) -> bool:
     """Whether the levers' bounds trap the start. It is a proof only if `is_provable`."""
-    model, ends = problem.model, [[0.0] for _ in problem.levers]
+    model = problem.model
+    ends = [[0.0] for _ in problem.levers]
     for control in problem.controls:
         for member in control.members:
             ends[member] = [control.down, peak_exposure(problem.levers[member], control.up)]
-    corners = np.array(list(product(*ends))).T
-    conditions = checked_conditions(model.domain, model.levels(corners))[0]
-    (a_x, b_x, a_y, b_y), (tx, ty) = conditions.gains, conditions.temperature
-    pulls = rows(a_x / tx, b_x / tx, a_y / ty, b_y / ty).reshape(4, -1)
-    return bool(_closes(pulls, model.start[:, 0].copy(), model.at(model.target_slot)[:, 0].copy()))
+    corners = model.levels(np.array(list(product(*ends))).T)
+    return model.has_target and model.system.is_trapped(corners, model.start[:, 0], model.target_state[:, 0])
 
 
 def is_provable(problem: Problem) -> bool:
@@ -68,7 +36,7 @@ def escape_factor(problem: Problem) -> float:
     low, high = 1 / LARGEST_FACTOR, LARGEST_FACTOR
     if looks_trapped(problem.with_caps(high)):
         return math.inf
-    while high > low * (1 + 1e-5):
+    while high > low * (1 + _PRECISION):
         middle = math.sqrt(low * high)
         low, high = (middle, high) if looks_trapped(problem.with_caps(middle)) else (low, middle)
     return low

@@ -8,11 +8,9 @@ import numpy as np
 
 from bifmech.domain.lever import Lever
 from bifmech.kernels.arrays import Array, Numbers
-from bifmech.report.parts import COLOURS
+from bifmech.report.colours import COLOURS, PALE
+from bifmech.simulation.systems.base import Diagram
 from bifmech.simulation.tipping import TippingMap
-from bifmech.theory.branches import Diagram
-
-PALE = ("#DCEAF5", "#FBE7D8")  # of the first two colours, for regions
 
 
 def as_percent(*axes: Any) -> None:
@@ -39,23 +37,33 @@ def legend_below(canvas: Any, *panels: Any, columns: int = 3) -> None:
     canvas.legend(entries.values(), entries, loc="outside lower center", ncols=columns, columnspacing=1.2)
 
 
-def draw_branches(axes: Any, diagram: Diagram, height: Callable[[Numbers, Numbers, Numbers], Numbers]) -> None:
-    """Stable branches solid, unstable ones dashed, and folds marked, at `height(parameter, x, y)`."""
+def draw_branches(axes: Any, diagram: Diagram, height: Callable[..., Numbers]) -> None:
+    """Stable branches solid, unstable ones dashed, and folds marked, at `height(parameter, x, y)`.
+
+    In a domain of another shape, `height` gets all the coordinates in place of `x, y`.
+    """
     for branch in diagram.branches:
         style, label = ("-", "Stable") if branch.stable else ("--", "Unstable")
-        axes.plot(branch.parameter, height(branch.parameter, branch.x, branch.y), style, color=COLOURS[0], label=label)
+        axes.plot(branch.parameter, height(branch.parameter, *branch.coordinates), style, color=COLOURS[0], label=label)
     for fold in diagram.folds:
-        level = height(fold.parameter, fold.x, fold.y)
-        axes.plot(fold.parameter, level, "D", color="black", markersize=5, label=fold.kind.capitalize())
+        level = height(fold.parameter, *fold.coordinates)
+        axes.plot(
+            fold.parameter,
+            level,
+            "*" if "cycles" in fold.kind else "D",
+            color="black",
+            markersize=5,
+            label=fold.kind.capitalize(),
+        )
 
 
 def draw_tipping_map(axes: Any, tipping: TippingMap, lever: Lever, time_unit: str) -> None:
     """The levels and durations that switch for good, and their border."""
     lasts = tipping.lasts.astype(float)
-    axes.contourf(tipping.durations, tipping.levels, lasts, [-1, 0.5, 2], colors=PALE[::-1])
+    axes.contourf(tipping.durations, tipping.levels, lasts, [-1, 0.5, 2], colors=(PALE[1], PALE[0]))
     if 0 < lasts.mean() < 1:
         axes.contour(tipping.durations, tipping.levels, lasts, [0.5], colors="black", linewidths=1.2)
-    for colour, label in zip(PALE, ("Switches for good", "Falls back"), strict=True):
+    for colour, label in zip(PALE[:2], ("Switches for good", "Falls back"), strict=True):
         axes.fill([], [], color=colour, label=label)
     axes.set_xlabel(f"Duration ({time_unit}s)")
     label_lever(axes.yaxis, lever)

@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +16,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import AutoLocator, Formatter, LogFormatterMathtext, LogitFormatter, ScalarFormatter
 
 from bifmech.kernels.arrays import Array
-from bifmech.report.parts import COLOURS, Figure
+from bifmech.report.colours import COLOURS
 
 _STYLE: Any = {
     **sns.axes_style("ticks"),
@@ -74,13 +74,13 @@ def _tidy_ticks(axis: Axis) -> None:
             formatter.set_useMathText(False)
 
 
-def render(figure: Figure, formats: Sequence[str]) -> Rendered:
+def render(draw: Callable[[Any], Any], size: tuple[float, float], formats: Sequence[str]) -> Rendered:
     # "default" sets aside the user's matplotlibrc, so that a report looks the same everywhere.
     with style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws SVG text with its own fonts
-        canvas, files = Canvas(figure.size, layout="constrained"), {}
+        canvas, files = Canvas(size, layout="constrained"), {}
         FigureCanvasAgg(canvas)  # one renderer, so that text is measured once
-        followed = figure.draw(canvas)
+        followed = draw(canvas)
         for axes in canvas.axes:
             for panel in (axes, *axes.child_axes):  # insets and secondary axes too
                 _tidy_ticks(panel.xaxis)

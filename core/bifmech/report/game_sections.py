@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from bifmech.files.games import NamedGame
-from bifmech.report.charts import PALE, draw_basins, draw_branches, label_share, legend_below
-from bifmech.report.parts import COLOURS, Figure, Section, Table, shown
+from bifmech.report.charts import draw_basins, draw_branches, label_share, legend_below
+from bifmech.report.colours import COLOURS, PALE
+from bifmech.report.parts import Figure, Section, Table, shown
 from bifmech.theory.branches import Diagram
 from bifmech.theory.game import Game
 

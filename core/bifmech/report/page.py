@@ -70,7 +70,7 @@ def page_files(page: Page, name: str, formats: Sequence[str] = ()) -> dict[str, 
         for figure in section.figures:
             try:
                 with blamed(section.name):
-                    drawn = render(figure, list(dict.fromkeys(["svg", *formats])))
+                    drawn = render(figure.draw, figure.size, list(dict.fromkeys(["svg", *formats])))
                     tracks = [track[stops].round(1).tolist() for track in drawn.tracks]
             except InputError as error:
                 faults.append(f"The figure '{figure.name}' could not be drawn: {error}")

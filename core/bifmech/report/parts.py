@@ -7,8 +7,6 @@ from typing import Any
 
 from bifmech.files.output import csv_text
 
-# Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
@@ -90,7 +88,7 @@ class Figure:
     def _repr_svg_(self) -> str:
         from bifmech.report.drawing import render
 
-        return render(self, ["svg"]).files["svg"].decode()
+        return render(self.draw, self.size, ["svg"]).files["svg"].decode()
 
 
 @dataclass(frozen=True)

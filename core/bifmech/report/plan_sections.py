@@ -1,39 +1,22 @@
 """The parts of a scenario's report that every domain gets."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass
-from textwrap import fill
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
-from bifmech.domain.declaration import Levels, Words, percent
+from bifmech.domain.declaration import Words, percent
 from bifmech.domain.lever import Lever
 from bifmech.domain.scenario import Scenario
-from bifmech.kernels.arrays import Array
 from bifmech.planning.comparisons import Comparison
 from bifmech.planning.planner import Plan
-from bifmech.planning.robustness import LEARNER_PAIRS, LEARNER_STEP, Robustness
+from bifmech.planning.robustness import Robustness
 from bifmech.planning.rounding import TIME_DIGITS, rounded_up
 from bifmech.planning.wording import listed, show_amount, show_moment, show_schedule, show_steps, used_levers
-from bifmech.report.charts import PALE, draw_basins, draw_branches, label_lever, label_share, legend_below
-from bifmech.report.parts import COLOURS, Figure, Section, Table, shown
+from bifmech.report.parts import Figure, Section, Table, shown
 from bifmech.simulation.outcome import Outcome
 from bifmech.simulation.schedule import Step
-from bifmech.theory.branches import Diagram
-
-
-@dataclass(frozen=True)
-class Portrait:
-    """The baseline's equilibria (2, 3) and basins, and the equilibria along one lever with the `others` held."""
-
-    equilibria: Array
-    separatrix: Array
-    grid: Array  # shares, along both axes of
-    target_basin: Array
-    lever: Lever | None
-    others: Levels
-    diagram: Diagram | None
 
 
 def welfare_label(words: Words) -> str:
@@ -58,103 +41,14 @@ def before_and_after(plan: Plan, idle: Outcome, words: Words) -> Table:
         caption += " On treatment is the long-run mean over a cycle of doses."
     elif plan.schedule:
         cases["With the plan"] = plan.end, plan.welfare["end"]
-    rows = [[words.share(side), *(percent(state[side]) for state, _ in cases.values())] for side in (0, 1)]
+    shape = idle.problem.model.shape
+    amounts = shape.amounts(np.array([state for state, _ in cases.values()]).T)
+    rows = [
+        [shape.labels[row], *map(percent if shape.is_share(row) else shown, amounts[row].tolist())]
+        for row in shape.shown_rows
+    ]
     rows.append([welfare_label(words), *(shown(welfare) for _, welfare in cases.values())])
     return Table("before-and-after", caption, ["", *cases], rows)
-
-
-def _acting(lever: Lever, amount: float) -> str:
-    if lever.interval:
-        return f"{lever.show(amount)} of {lever.title} in the body, its peak as doses build up"
-    return f"{lever.title} held at {lever.show(amount)}"
-
-
-def course(plan: Plan, idle: Outcome, portrait: Portrait, levers: Sequence[Lever], words: Words) -> Section:
-    done, time_label = plan.outcome, f"Time ({plan.units['time']}s)"
-    used = used_levers(levers, plan.schedule) or list(levers[:1])
-    units = list(dict.fromkeys(lever.unit for lever in used))
-    side = int(np.ptp([*done.y, plan.target[1]]) > 1.3 * np.ptp([*done.x, plan.target[0]]))  # the one that moves more
-    shares = (done.x, done.y)
-
-    def timeline(canvas: Any) -> list[Any]:
-        *tops, middle, bottom = canvas.subplots(len(units) + 2, sharex=True)
-        tracks = [(middle, done.time, shares[side]), (bottom, done.time, done.welfare)]
-        for unit, axes in zip(units, tops, strict=True):
-            alike = [lever for lever in used if lever.unit == unit]
-            for index, lever in enumerate(alike):
-                axes.plot(
-                    done.time,
-                    done.levels[lever.name],
-                    ("-", "--", ":")[index % 3],
-                    color=COLOURS[2 + index % 6],
-                    label=lever.title,
-                )
-                tracks.append((axes, done.time, done.levels[lever.name]))
-            axes.update_datalim([(0, alike[0].baseline)])
-            label_lever(axes.yaxis, alike[0])
-            axes.set_ylabel(
-                fill(
-                    "Rate" if unit == "%" else f"{'Dose' if alike[0].interval else 'Level'}{f' ({unit})' * bool(unit)}",
-                    18,
-                )
-            )
-        for which, style in enumerate(("-", "--")):
-            middle.plot(done.time, shares[which], style, color=COLOURS[which], label=words.share(which))
-        label_share(middle.yaxis, "Share")
-        middle.set_ylim(-0.04, 1.04)
-        bottom.plot(done.time, done.welfare, color="black", label="With the plan" if plan.schedule else "Left alone")
-        if plan.schedule:
-            bottom.plot(idle.time, idle.welfare, ":", color=COLOURS[7], label="Left alone")
-        bottom.set(xlabel=time_label, ylabel=fill(welfare_label(words), 16))
-        for axes in (*tops, middle, bottom):
-            axes.legend(
-                loc="lower left", bbox_to_anchor=(0, 0.97), ncols=1 + (axes is bottom), borderpad=0, labelspacing=0.2
-            )
-        return tracks
-
-    def phases(canvas: Any) -> list[Any]:
-        axes = canvas.subplots()
-        axes.contourf(portrait.grid, portrait.grid, portrait.target_basin, [-1, 0.5, 2], colors=PALE[::-1])
-        axes.fill([], [], color=PALE[0], label="Leads to the target")
-        axes.plot(done.x, done.y, color=COLOURS[1], label="Path")
-        draw_basins(axes, portrait.equilibria, portrait.separatrix)
-        label_share(axes.xaxis, words.share(0))
-        label_share(axes.yaxis, words.share(1))
-        legend_below(canvas, axes)
-        return [(axes, done.x, done.y)]
-
-    figures = [
-        Figure(
-            "timeline",
-            "The schedule, the shares and welfare over time.",
-            timeline,
-            (5.0, max(7.4, 1.8 * len(units) + 4)),
-        ),
-        Figure(
-            "phase-portrait",
-            "Where each state leads once the levers are back at baseline, and the path taken.",
-            phases,
-            (5.0, 3.7),
-        ),
-    ]
-    if (lever := portrait.lever) and (diagram := portrait.diagram):
-
-        def bifurcation(canvas: Any) -> list[Any]:
-            axes = canvas.subplots()
-            draw_branches(axes, diagram, lambda _, x, y: (x, y)[side])
-            axes.plot(done.exposure[lever.name], shares[side], color=COLOURS[1], linewidth=1.2, label="Path")
-            label_lever(axes.xaxis, lever, " in the body" if lever.interval else " acting" if lever.half_life else "")
-            label_share(axes.yaxis, words.share(side))
-            legend_below(canvas, axes, columns=4)
-            return [(axes, done.exposure[lever.name], shares[side])]
-
-        held = "".join(
-            f", with {_acting(one, portrait.others[one.name])}" for one in levers if one.name in portrait.others
-        )
-        along = f"amount of {lever.title} in the body" if lever.interval else f"level of {lever.title}"
-        caption = f"Equilibria at each {along}{held}. Past a fold, an equilibrium is gone."
-        figures.append(Figure("bifurcation", caption, bifurcation, (5.0, 3.7)))
-    return Section("course", "What happens", figures=figures)
 
 
 def _price_of_margin(plan: Plan, found: Robustness) -> str:
@@ -196,6 +90,9 @@ def certainty(plan: Plan, found: Robustness, asked: float, levers: Sequence[Leve
             "it. Set a margin before acting on it."
         )
     text = [survives, _no_return(plan, found, levers)]
+    paper = plan.outcome.problem.model.system.paper
+    if paper is None:
+        return Section("robustness", "How sure it is", text, facts=asdict(found))
     if not found.learners:
         return Section(
             "robustness",
@@ -204,9 +101,9 @@ def certainty(plan: Plan, found: Robustness, asked: float, levers: Sequence[Leve
             facts=asdict(found),
         )
     text.append(
-        f"The plan is built for large populations. It was also tried on {LEARNER_PAIRS} pairs of single stochastic "
-        f"Q-learners (step size up to {LEARNER_STEP}). Those who learn only from the action they play find out about "
-        "a rare action slowly, and usually need a much longer push."
+        f"The plan is built for large populations. It was also tried on {paper.learner_pairs} pairs of single "
+        f"stochastic Q-learners (step size up to {paper.learner_step}). Those who learn only from the action they play "
+        "find out about a rare action slowly, and usually need a much longer push."
     )
     kinds = {"both": "Both actions, every round", "played": "Only the action played"}
     rows = [[kinds[kind], f"{share['plan']:.0%}", f"{share['unaided']:.0%}"] for kind, share in found.learners.items()]
@@ -316,17 +213,33 @@ def assumptions(scenario: Scenario) -> Section:
     )
 
 
-METHODS = Section(
-    "methods",
-    "Methods",
-    [
-        "Two populations play a 2x2 game and follow Boltzmann Q-learning dynamics (Yang, Basanta and Piliouras, "
-        "Bifurcation Mechanism Design, Games, 2018, Eq. 2), whose rest points are logit quantal response equilibria. "
-        "All equilibria were found from a scalar fixed-point map that has at most three. The dynamics were integrated "
-        "in logits by an adaptive Taylor method with a local error of 1e-9. Schedules were searched by differential "
-        "evolution over one pulse for each lever and direction, so the plan is the best found, not a proved optimum. "
-        "It was then replayed, at the stated margin too, and counts as lasting only if the state lies in the target's "
-        "basin once every lever has returned to baseline. The verdict 'impossible' rests on a region that no allowed "
-        "lever levels lead out of, never on a failed search. Results are those of the model with the parameters above."
-    ],
+_PAPER = "Yang, Basanta and Piliouras, Bifurcation Mechanism Design, Games, 2018"
+_TWO_BY_TWO = (
+    f"Two populations play a 2x2 game and follow Boltzmann Q-learning dynamics ({_PAPER}, Eq. 2), whose rest points "
+    "are logit quantal response equilibria. All equilibria were found from a scalar fixed-point map that has at most "
+    "three."
 )
+_POPULATIONS = (
+    f"Each population follows Boltzmann Q-learning dynamics ({_PAPER}, Eq. 2, for any number of actions), and any "
+    "stocks follow their own equations."
+)
+_PROVED = (
+    "Interval arithmetic proved the list of the baseline's equilibria complete, and eigenvalues gave their stability."
+)
+_UNPROVED = "The baseline's equilibria were searched for from many starts, and their list is not proved complete."
+_PLANNING = (
+    "The dynamics were integrated "
+    "in logits by an adaptive Taylor method with a local error of 1e-9. Schedules were searched by differential "
+    "evolution over one pulse for each lever and direction, so the plan is the best found, not a proved optimum. "
+    "It was then replayed, at the stated margin too, and counts as lasting only if the state lies in the target's "
+    "basin once every lever has returned to baseline. The verdict 'impossible' rests on a region that no allowed "
+    "lever levels lead out of, never on a failed search. Results are those of the model with the parameters above."
+)
+
+
+def methods(plan: Plan) -> Section:
+    model = plan.outcome.problem.model
+    system = (
+        _TWO_BY_TWO if model.system.paper else f"{_POPULATIONS} {_PROVED if model.landscape.complete[0] else _UNPROVED}"
+    )
+    return Section("methods", "Methods", [f"{system} {_PLANNING}"])

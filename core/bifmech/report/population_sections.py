@@ -13,7 +13,8 @@ from bifmech.kernels.layout import Layout
 from bifmech.populations.cooling import PopulationDiagram
 from bifmech.populations.game import PopulationGame
 from bifmech.report.charts import label_share, legend_below
-from bifmech.report.parts import COLOURS, Figure, Section, Table
+from bifmech.report.colours import COLOURS
+from bifmech.report.parts import Figure, Section, Table
 from bifmech.report.shapes import can_draw, draw_states, grid_of_states
 
 _SHARE_COLUMNS = 10  # a terminal has room for so many; beyond, each population's most played actions stand in

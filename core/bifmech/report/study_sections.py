@@ -9,7 +9,8 @@ from bifmech.domain.declaration import percent
 from bifmech.domain.lever import Lever
 from bifmech.planning.wording import listed, show_amount
 from bifmech.report.charts import label_share
-from bifmech.report.parts import COLOURS, Figure, Section, Table, shown
+from bifmech.report.colours import COLOURS
+from bifmech.report.parts import Figure, Section, Table, shown
 from bifmech.report.plan_sections import schedule_table
 from bifmech.studies.cohort import STATUSES, Cohort
 from bifmech.studies.fitting import Fit, Interval

@@ -68,7 +68,7 @@ def present_value(done: Run, flow: Array, settings: PlanSettings, for_ever: Numb
 
 def money_moved(done: Run, horizon: float) -> Array:
     """What each run pays out or raises by the horizon, undiscounted."""
-    return done.integral(checked_money(done.model.domain, *done.nodes), horizon)
+    return done.integral(checked_money(done.model.domain, done.model.shape, done.nodes), horizon)
 
 
 def goes_on(settings: PlanSettings, table: Timetable, released: Trace) -> Array:
@@ -89,7 +89,7 @@ def for_all_time(settings: PlanSettings, table: Timetable, released: Trace, tole
         return released
     lag = released.done.table.knots[-1, 0] - settings.horizon
     if cycle := cycle_length(model.levers):
-        lag = min(lag, settling_times(model)[-1] / 50, _MOST_CYCLES * cycle)
+        lag = min(lag, settling_times(model, settings.discount_rate)[-1] / 50, _MOST_CYCLES * cycle)
     longer = table.continued(settings.horizon + lag, held)
     return trace(model, longer, settings.discount_rate, panels=24, tolerance=tolerance, settle=False)
 
@@ -101,7 +101,7 @@ def appraise(settings: PlanSettings, table: Timetable, released: Trace, toleranc
     held = goes_on(settings, table, released)
     followed = for_all_time(settings, table, released, tolerance)
     done, idle = followed.done, followed.idle
-    noise = _NEGLIGIBLE * np.abs(model.value(*idle.nodes)).max(axis=(0, 1))
+    noise = _NEGLIGIBLE * np.abs(model.value(idle.nodes)).max(axis=(0, 1))
 
     def cleaned(gain: Array) -> Array:
         return np.where(np.abs(gain) > noise, gain, 0.0)
@@ -110,15 +110,15 @@ def appraise(settings: PlanSettings, table: Timetable, released: Trace, toleranc
     for_ever = None
     if followed is not released and cycle_length(model.levers):
         orbit = long_run(model, done.table.push[:, -1], done.path[-1])
-        for_ever = np.where(held, orbit.value - model.value(*idle.nodes)[-1, -1], gain[-1, -1])
+        for_ever = np.where(held, orbit.value - model.value(idle.nodes)[-1, -1], gain[-1, -1])
     total = present_value(done, gain, settings, for_ever)
     so_far = done.curve(gain * np.exp(-settings.discount_rate * done.time)).cumulative()
     (within_horizon,) = so_far.at(settings.horizon)
     counted = done.time <= (np.inf if settings.discount_rate else settings.horizon)
     payback = done.curve(np.where(counted, -so_far.values, 0.0)).last_above_zero()
     money = money_moved(done, settings.horizon) if currency else None
-    before = checked_parties(model.domain, *idle.nodes)
-    after = checked_parties(model.domain, *done.nodes)
+    before = checked_parties(model.domain, model.shape, idle.nodes)
+    after = checked_parties(model.domain, model.shape, done.nodes)
     parties = {name: present_value(done, cleaned(after[name] - before[name]), settings) for name in after}
     return [
         Appraisal(

@@ -7,14 +7,13 @@ import numpy as np
 
 from bifmech.domain.declaration import Levels
 from bifmech.errors import InputError
-from bifmech.kernels.arrays import check_size, sigmoid
-from bifmech.simulation.outcome import point
+from bifmech.kernels.arrays import check_size, point
 from bifmech.simulation.problem import Problem
-from bifmech.simulation.runs import State, run
+from bifmech.simulation.runs import Snapshot, run
 from bifmech.simulation.schedule import Step, check_schedule, to_schedule
 from bifmech.simulation.timetable import Timetable
 
-Policy: TypeAlias = Callable[[float, float, float, Levels], Levels]  # time, x, y and the levels so far, to new levels
+Policy: TypeAlias = Callable[..., Levels]  # from the time, each coordinate and the levels so far, to new levels
 
 MAX_DECISIONS = 20_000
 
@@ -27,10 +26,10 @@ def follow(problem: Problem, policy: Policy, every: float) -> list[Step]:
     check_size(horizon / every, "decisions", MAX_DECISIONS)
     knots = np.append(every * np.arange(np.ceil(horizon / every - 1e-9)), horizon)
     levels: Levels = {lever.name: lever.baseline for lever in problem.levers}
-    state = State(model.start, [0.0] * len(problem.levers))
+    state = Snapshot(model.start, [0.0] * len(problem.levers))
     pushes = []
     for index, time in enumerate(knots[:-1]):
-        chosen = policy(float(time), *point(sigmoid(state.logits)), levels)
+        chosen = policy(float(time), *point(model.layout.coordinates(state.states)), levels)
         (checked,) = check_schedule([Step(0, horizon, chosen)], problem.levers, horizon)
         levels = checked.levers
         pushes.append([levels[lever.name] - lever.baseline for lever in problem.levers])

@@ -7,16 +7,14 @@ import numpy as np
 from bifmech.simulation.appraisal import money_moved
 from bifmech.simulation.problem import Problem, overspend
 from bifmech.simulation.runs import Run
-from bifmech.simulation.schedule import Schedule, dose_times
-
-_TOO_CLOSE = 0.75  # of the interval; a dose that is charted a little late brings the next one nearer than all of it
+from bifmech.simulation.schedule import CROWDED, Schedule, dose_times
 
 
 def limits_passed(problem: Problem, schedule: Schedule, done: Run) -> list[str]:
     """One sentence for each. `done` is the schedule's run, finely followed."""
     sentences = [*_spending(problem, schedule, done), *_dosing(problem, schedule)]
     floor = problem.settings.welfare_floor
-    if floor is not None and done.curve(problem.below_floor(problem.model.welfare(*done.nodes))).peak() > 0:
+    if floor is not None and done.curve(problem.below_floor(problem.model.welfare(done.nodes))).peak() > 0:
         sentences.append(f"It goes past your welfare_floor of {floor:g}.")
     return sentences
 
@@ -39,7 +37,7 @@ def _dosing(problem: Problem, schedule: Schedule) -> Iterator[str]:
         if lever.interval:
             times = [time for of_step in dose_times(schedule, lever) for time in of_step]
             closest = np.diff(times).min(initial=np.inf)
-            if closest < _TOO_CLOSE * lever.interval:
+            if closest < CROWDED * lever.interval:
                 unit = f"{problem.units['time']}s"
                 yield (
                     f"It gives doses of {lever.title} only {closest:.3g} {unit} apart, though its interval is "

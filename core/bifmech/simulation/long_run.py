@@ -1,4 +1,4 @@
-"""What levers left on for ever come to: a state of rest or, under repeated doses, a periodic orbit."""
+"""What levers left on for ever come to: a state of rest, a cycle, or the periodic orbit of repeated doses."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,17 +7,18 @@ import numpy as np
 
 from bifmech.domain.checks import peak_exposure
 from bifmech.domain.lever import Lever
-from bifmech.kernels.arrays import Array, sigmoid
+from bifmech.kernels.arrays import Array
 from bifmech.kernels.integrator import integrate
 from bifmech.simulation.exposure import exposures, with_doses
 from bifmech.simulation.model import Model
-from bifmech.simulation.runs import State, varying_pieces
+from bifmech.simulation.runs import Run, Snapshot, run, varying_pieces
 from bifmech.simulation.timetable import Timetable
-from bifmech.simulation.tracing import ROUGH, resolved
-from bifmech.theory.payoffs import EQ_2
+from bifmech.simulation.tracing import PARTS, ROUGH, resolved
 
 _LONGEST_CYCLE = 60  # of the longest dosing interval
 _AFTER_A_DOSE = np.geomspace(1e-3, 1, 10)[:-1]  # of an interval: the first panels, as things move most early on
+_CYCLE_PANELS = 100  # over which the mean of a cycle of the system itself is taken
+_WANDERING = 200  # paces, over which it is taken where there is no period
 _MOST_CYCLES = 50_000
 _MOST_VALUES = 2_000_000  # of the field for the cycles that are run in one call
 _SETTLED = 1e-6  # the change of a logit, over one pace, at which the orbit counts as reached
@@ -25,14 +26,16 @@ _SETTLED = 1e-6  # the change of a logit, over one pace, at which the orbit coun
 
 @dataclass(frozen=True)
 class Sustained:
-    """Means over one cycle of doses, or with no doses the values at one moment.
+    """Means over one cycle, be it of doses or the system's own; at rest, the values at one moment.
 
-    `shares` is (2, n), and `value` (n,) is welfare net of running cost, signed so that more is better.
+    `coordinates` is (d, n), and `value` (n,) is welfare net of running cost, signed so that more is better. `period`
+    (n,) is that of the system's own cycle: 0 if it has none, and NaN if it keeps moving without repeating itself.
     """
 
-    shares: Array
+    coordinates: Array
     welfare: Array
     value: Array
+    period: Array
 
 
 def cycle_length(levers: Sequence[Lever]) -> float:
@@ -51,54 +54,77 @@ def _one_cycle(model: Model, push: Array) -> Timetable:
     return with_doses(model.levers, Timetable(knots, push[:, None]))
 
 
-def over_next_cycle(model: Model, push: Array, start: State) -> Sustained:
-    """Under pushes (levers, n), from a state at the start of a cycle of doses."""
-    length = cycle_length(model.levers)
-    if not length:
-        levers = zip(model.levers, push, start.acting, strict=True)
-        acting = model.levels([now if lever.half_life is None else lagged for lever, now, lagged in levers])
-        x, y = shares = sigmoid(start.logits)
-        return Sustained(shares, model.welfare(acting, x, y), model.value(acting, x, y))
-    table = _one_cycle(model, push)
-    doses = table.knots[:, :1]
-    early = doses[:-1] + np.diff(doses, axis=0) * _AFTER_A_DOSE
-    done = resolved(model, table.with_times(early.reshape(-1, 1)), ROUGH, start=start)
-    level, x, y = done.nodes
-    shares = np.array([done.integral(x), done.integral(y)]) / length
-    welfare = done.integral(model.welfare(level, x, y)) / length
-    return Sustained(shares, welfare, done.integral(model.value(level, x, y)) / length)
+def _means(done: Run, period: Array) -> Sustained:
+    model, length = done.model, done.table.knots[-1]
+    coordinates = np.array([done.integral(row) for row in done.nodes.coordinates]) / length
+    welfare = done.integral(model.welfare(done.nodes)) / length
+    return Sustained(coordinates, welfare, done.integral(model.value(done.nodes)) / length, period)
 
 
-def long_run(model: Model, push: Array, logits: Array) -> Sustained:
-    """Where pushes (levers, n) left on for ever lead from these states (2, n)."""
+def over_next_cycle(model: Model, push: Array, start: Snapshot, period: Array) -> Sustained:
+    """Under pushes (levers, n), from the start of a cycle of doses, or from a point on one of this `period`."""
+    model = model.frozen()
+    if cycle_length(model.levers):
+        table = _one_cycle(model, push)
+        doses = table.knots[:, :1]
+        early = doses[:-1] + np.diff(doses, axis=0) * _AFTER_A_DOSE
+        return _means(resolved(model, table.with_times(early.reshape(-1, 1)), ROUGH, start=start), period)
+    return _undosed_means(model, push, start, period)
+
+
+def _undosed_means(model: Model, push: Array, start: Snapshot, period: Array) -> Sustained:
+    levers = zip(model.levers, push, start.acting, strict=True)
+    acting = model.levels([now if lever.half_life is None else lagged for lever, now, lagged in levers])
+    moment = model.at_rest(acting, start.states)
+    still = Sustained(moment.coordinates, model.welfare(moment), model.value(moment), period)
+    if not period.any():
+        return still
+    length = np.where(period > 0, period, _WANDERING * model.pace)
+    knots = np.linspace(0, length, _CYCLE_PANELS + 1)
+    table = Timetable(knots, np.broadcast_to(push[:, None], (len(push), _CYCLE_PANELS, len(length))))
+    moving = _means(run(model, table, parts=PARTS, washout=False, start=start), period)
+    return Sustained(
+        **{name: np.where(period == 0, values, vars(moving)[name]) for name, values in vars(still).items()}
+    )
+
+
+def long_run(model: Model, push: Array, states: Array) -> Sustained:
+    """Where pushes (levers, n) left on for ever lead from these states (d, n), under the conditions at the horizon."""
     # Just before a dose, what acts is the steady peak less that dose.
     acting = [
         level if lever.interval is None else peak_exposure(lever, level) - level
         for lever, level in zip(model.levers, push, strict=True)
     ]
     if cycle_length(model.levers):
-        logits = _onto_orbit(model, push, State(logits, acting))
+        states = _onto_orbit(model.frozen(), push, Snapshot(states, acting))
+        period = np.zeros(states.shape[1])
     else:
-        logits = model.settle(model.levels(push), logits)
-    return over_next_cycle(model, push, State(logits, acting))
+        states, period = model.settle(model.levels(push), states)
+    return over_next_cycle(model, push, Snapshot(states, acting), period)
 
 
-def _onto_orbit(model: Model, push: Array, start: State) -> Array:
-    """Repeat the steady cycle of doses until the logits (2, n) at its start no longer change."""
+def left_alone(model: Model, states: Array) -> Sustained:
+    """Where states (d, n) lead with every lever at baseline."""
+    push = np.zeros((len(model.levers), states.shape[1]))
+    states, period = model.settle(model.baseline, states)
+    return _undosed_means(model.frozen(), push, Snapshot(states, list(push)), period)
+
+
+def _onto_orbit(model: Model, push: Array, start: Snapshot) -> Array:
+    """Repeat the steady cycle of doses until the states (d, n) at its start no longer change."""
     table = _one_cycle(model, push)
-    spans = np.diff(table.knots, axis=0)
     acting = exposures(model.levers, table, start.acting)
-    field, durations, _ = varying_pieces(model, acting, np.arange(len(spans)), spans)
+    field, durations, _ = varying_pieces(model, table, acting, np.arange(len(table.knots) - 1))
     length = table.knots[-1, 0]
     cycles = int(np.clip(np.ceil(4 * model.pace / length), 1, max(1, _MOST_VALUES // field.size)))
     field = np.tile(field, (cycles, 1, 1, 1))
     durations = np.tile(durations, (cycles, 1))
     only_last = np.arange(len(field)) == len(field) - 1
     settled = _SETTLED * min(1.0, cycles * length / model.pace)
-    logits = start.logits
+    states = start.states
     for _ in range(_MOST_CYCLES // cycles + 1):
-        (later,) = integrate(EQ_2, logits, field, durations, only_last)
-        if np.allclose(later, logits, rtol=settled, atol=settled):
+        (later,) = integrate(model.record, states, field, durations, only_last)
+        if np.allclose(later, states, rtol=settled, atol=settled):
             break
-        logits = later
+        states = later
     return np.asarray(later)

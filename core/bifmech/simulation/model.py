@@ -1,107 +1,214 @@
-"""A domain with its baseline equilibria, its start and its target."""
+"""A domain's system with its baseline equilibria, its start and its target."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from bifmech.domain.checks import checked_conditions, checked_levers, checked_welfare
-from bifmech.domain.declaration import Domain, Levels
-from bifmech.kernels.arrays import Array, Numbers, logit, rows, sigmoid
-from bifmech.theory.basins import SADDLE, Landscape
+from bifmech.domain.checks import Moment, checked_levers, checked_welfare, described
+from bifmech.domain.declaration import BaseDomain, Levels
+from bifmech.errors import InputError, located
+from bifmech.kernels.arrays import Array, Numbers
+from bifmech.kernels.integrator import integrate
+from bifmech.kernels.pieces import fit_pieces
+from bifmech.kernels.record import Record
+from bifmech.simulation.systems import system_for
+from bifmech.simulation.systems.base import Landscape, LongAfter
+
+NO_TARGET = -9  # the target's slot where there is no stable state; no run's fate equals it
+_TIED = 1e-9  # values that differ by less than this share are equal
 
 
 class Model:
-    """One system or, where the domain's parameters are arrays of length `size`, that many."""
+    """One system or, where the domain's parameters are arrays of length `size`, that many.
 
-    def __init__(self, domain: Domain, start: Any, target: Any, size: int = 1) -> None:
-        self.domain, self.size = domain, size
+    `start` and `target` are as a scenario writes them; `start` may also be states (d, n). Conditions that drift are
+    frozen from the `horizon` on, and the `landscape` is that of the frozen game at baseline.
+    """
+
+    def __init__(self, domain: BaseDomain, start: Any, target: Any, horizon: float, size: int = 1) -> None:
+        self.domain = domain
+        self.size = size
+        self.horizon = horizon
+        self.earliest = 0.0  # the time that the conditions start from
+        self.system = system_for(domain, size)
+        self.shape = self.system.shape
+        self.layout = self.shape.layout
         self.levers = checked_levers(domain)
-        self.baseline = self.levels([np.zeros(size)] * len(self.levers))
-        self.landscape = self.landscape_at(self.baseline)
         self.delayed = any(lever.half_life is not None for lever in self.levers)
-        # A unique equilibrium fills both outer slots, so that slots 0 and 2 are always the stable ones.
-        found = self.landscape.logits
-        self.stable = np.where(np.isnan(found[:, :, ::2]), found[:, :, :1], found[:, :, ::2]).transpose(2, 0, 1)
-        self.values = self.value(self.baseline, *sigmoid(self.stable).transpose(1, 0, 2))
-        if isinstance(start, str):
-            self.start = self.at(self._slot(start))
-        else:  # logits (2, n) from another model, or a scenario's two shares
-            self.start = start if isinstance(start, np.ndarray) else logit(np.array(start))[:, None] + np.zeros(size)
-        self._target = target
-        self.unaided = self.landscape.destination(self.start)
-        self.target_slot = self._slot(target)
-        if target == "best":  # of two equally good states, the one that needs no push
-            tied = np.isclose(self.values[0], self.values[1], rtol=1e-9, atol=0) & np.isin(self.unaided, (0, 2))
-            self.target_slot = np.where(tied, self.unaided, self.target_slot)
-        self.target = sigmoid(self.at(self.target_slot))
+        self.baseline = self.levels([np.zeros(size)] * len(self.levers))
+        self.landscape = self.system.landscape(self.baseline, horizon)
+        self.values = self._values(self.landscape, horizon)
+        with located("start"):
+            self.start = self._start(start)
+        self.unaided = self.landscape.destination(self._drifted(self.start))
+        self.asked = target
+        with located("plan.target"):
+            self.target_slot = self._target_slot(target)
+
+    def _values(self, landscape: Landscape, time: float) -> Array:
+        """Each stable state's value (slots, n); NaN in the slots that a member does not fill."""
+        coordinates = self.layout.coordinates(landscape.stable.swapaxes(0, 1))
+        values = self.value(Moment(self.baseline, coordinates, time))
+        return np.where(np.arange(len(values))[:, None] < landscape.count, values, np.nan)
+
+    def _start(self, place: Any) -> Array:
+        if isinstance(place, np.ndarray):
+            return place
+        if not isinstance(place, str):
+            state = self.layout.state(self.shape.whole_place(place)[:, None])
+            if np.isnan(state).any():
+                raise InputError("leaves a population's last action with a share of 0; start just inside, as at 0.001")
+            return np.asarray(state + np.zeros(self.size))
+        landscape = self.system.landscape(self.baseline, 0.0) if self.system.drifts else self.landscape
+        slot = _extreme(self._values(landscape, 0.0), place)
+        start = _in_slot(landscape, slot)
+        if (slot == NO_TARGET).any():  # then it starts on whatever it keeps doing, reached from an uneven state
+            uneven = np.linspace(0.3, 0.7, self.layout.dimensions)[:, None] + np.zeros(self.size)
+            start = np.where(slot == NO_TARGET, self.system.settle(self.baseline, 0.0, uneven).states, start)
+        return start
+
+    def _drifted(self, states: Array) -> Array:
+        """Where states are, unaided, once the conditions have stopped drifting."""
+        if not self.system.drifts:
+            return states
+
+        def field_at(_: Array, elapsed: Array) -> Array:
+            return self.equations(self.baseline, elapsed, elapsed)[1]
+
+        pieces = fit_pieces(field_at, np.full((1, self.size), self.horizon), self.system.weigh)
+        return np.asarray(integrate(self.record, states, *pieces)[-1])
+
+    def _target_slot(self, place: Any) -> Array:
+        if not isinstance(place, str):
+            amounts = self.shape.amounts(self.layout.coordinates(self.landscape.stable.swapaxes(0, 1)))
+            gaps = (amounts - self.shape.place(place)[:, None, None]) / self.shape.sizes[:, None, None]
+            return _extreme(np.nansum(gaps**2, axis=0) + 0 * self.values, "worst")
+        slot = _extreme(self.values, place)
+        members = np.arange(self.size)
+        own, chosen = self.values[self.unaided.clip(0), members], self.values[slot.clip(0), members]
+        # Of two equally good states, the one that needs no push.
+        tied = (place == "best") & (self.unaided >= 0) & np.isclose(own, chosen, rtol=_TIED, atol=0)
+        return np.where(tied, self.unaided, slot)
+
+    def aiming_at(self, slot: int) -> "Model":
+        aimed = copy(self)
+        aimed.target_slot = np.full(self.size, slot)
+        return aimed
+
+    def until(self, horizon: float) -> "Model":
+        """The same for another horizon, which changes the frozen game only where conditions drift."""
+        if self.system.drifts:
+            target = self.asked if self.target_slot[0] == NO_TARGET else tuple(self.target[:, 0])
+            return Model(self.domain, self.start, target, horizon, self.size)
+        moved = copy(self)
+        moved.horizon = horizon
+        return moved
+
+    def frozen(self) -> "Model":
+        """The same with the conditions of the horizon at all times."""
+        frozen = copy(self)
+        frozen.earliest = self.horizon
+        return frozen
 
     def read_as(self, parameters: Mapping[str, object]) -> "Model":
         """The same system from the same state, with welfare counted under other parameters."""
-        return Model(self.domain.model_copy(update=parameters), self.start, self._target, self.size)
+        return Model(self.domain.model_copy(update=parameters), self.start, self.asked, self.horizon, self.size)
 
-    def _slot(self, place: Any) -> Array:
-        if isinstance(place, str):
-            second = (self.values[1] > self.values[0]) == (place == "best")
-        else:
-            distance = ((sigmoid(self.stable) - np.array(place)[:, None]) ** 2).sum(axis=1)
-            second = distance[1] < distance[0]
-        return np.asarray(2 * (second & self.landscape.bistable))
+    def repeated(self, domain: BaseDomain, copies: int) -> "Model":
+        """All members over again, with no equilibrium solved anew. `domain` has its parameters repeated so."""
+        members = np.tile(np.arange(self.size), copies)
+        many = copy(self)
+        many.domain, many.size = domain, len(members)
+        many.system = system_for(domain, many.size)
+        many.levers = checked_levers(domain)
+        many.baseline = many.levels([np.zeros(many.size)] * len(many.levers))
+        many.landscape = self.landscape.take(members)
+        for name in ("values", "start", "unaided", "target_slot"):
+            setattr(many, name, getattr(self, name)[..., members])
+        return many
 
-    def at(self, slot: Array) -> Array:
-        """The logits (2, n) of each member's stable equilibrium in this slot."""
-        return np.asarray(np.where(slot == 2, self.stable[1], self.stable[0]))
+    @property
+    def has_target(self) -> bool:
+        return bool(self.target_slot[0] != NO_TARGET)
+
+    @property
+    def target_state(self) -> Array:
+        """States (d, n). Without a target it means nothing."""
+        return _in_slot(self.landscape, self.target_slot)
+
+    @property
+    def target(self) -> Array:
+        """Coordinates (d, n)."""
+        return self.layout.coordinates(self.target_state)
 
     def levels(self, pushes: Sequence[Numbers] | Array) -> dict[str, Numbers]:
         return {lever.name: lever.baseline + push for lever, push in zip(self.levers, pushes, strict=True)}
 
-    def field(self, level: Levels, like: Array) -> Array:
-        """The integrator's coefficients, in the shape of `like` and the members."""
-        field = checked_conditions(self.domain, level)[1]
-        return field if field.shape[1:] == np.broadcast(like, field[0]).shape else rows(*field, like)[:6]
+    def clock(self, time: Numbers) -> Numbers:
+        """The time as the domain sees it."""
+        return np.minimum(np.maximum(time, self.earliest), self.horizon)
 
-    def landscape_at(self, level: Levels) -> Landscape:
-        conditions = checked_conditions(self.domain, level)[0]
-        speed = rows(*conditions.speed, np.zeros(self.size), *level.values())[:2]
-        return Landscape.of(conditions.gains, conditions.temperature, speed)
+    def equations(self, level: Levels, time: Numbers, like: Array) -> tuple[Record, Array]:
+        return self.system.equations(level, self.clock(time) if self.system.drifts else 0.0, like)
 
-    def welfare(self, level: Levels, x: Numbers, y: Numbers) -> Array:
-        return np.asarray(checked_welfare(self.domain, level, x, y)[0])
+    @cached_property
+    def record(self) -> Record:
+        return self.equations(self.baseline, 0.0, np.zeros(self.size))[0]
 
-    def value(self, level: Levels, x: Numbers, y: Numbers) -> Array:
+    def at_rest(self, level: Levels, states: Array) -> Moment:
+        """States (d, n) under the frozen conditions."""
+        return Moment(level, self.layout.coordinates(states), self.horizon)
+
+    def welfare(self, moment: Moment) -> Array:
+        return np.asarray(checked_welfare(self.domain, self.shape, moment)[0])
+
+    def value(self, moment: Moment) -> Array:
         """Welfare net of running cost, signed so that more is better."""
-        welfare, cost = checked_welfare(self.domain, level, x, y)
+        welfare, cost = checked_welfare(self.domain, self.shape, moment)
         return np.asarray((welfare if self.domain.maximise else -welfare) - cost)
 
-    def settle(self, level: Levels, state: Array) -> Array:
-        """The logits (2, n) that states come to rest at if this much of each lever stays on."""
-        landscape = self.landscape_at(level)
-        slots = landscape.destination(state)
-        rest = np.broadcast_to(landscape.logits, (2, len(slots), 3))[:, np.arange(len(slots)), slots]
-        if (pure := slots < 0).any():
-            field = landscape.field
-            reply = (field[0::3] * sigmoid(state)[::-1] + field[1::3]) / field[2::3]
-            rest = np.where(pure, np.where(np.isinf(state), state, reply), rest)
-        return np.asarray(rest)
+    def describe(self, coordinates: Array | Sequence[float]) -> str:
+        """One state in the domain's words."""
+        return described(self.domain, self.shape, np.ravel(coordinates), self.horizon)
+
+    def settle(self, level: Levels, states: Array) -> LongAfter:
+        """What becomes of states (d, n) if this much of each lever stays on."""
+        return self.system.settle(level, self.horizon, states)
 
     @cached_property
     def pace(self) -> float:
-        """The time in which the slower population forgets its past."""
-        return float(1 / self.landscape.field[2::3].min())
+        """The time in which the slowest part of any member forgets its past."""
+        return float(self.landscape.pace.max())
 
     @cached_property
     def usual_value(self) -> float:
         """The size of the differences in welfare that matter here, to make measures free of its unit."""
-        return float(np.ptp(self.values) or np.abs(self.values).max() or 1.0)
+        values = self.values[~np.isnan(self.values)]
+        at_start = np.abs(self.value(self.at_rest(self.baseline, self.start))).max()
+        return float((np.ptp(values) if len(values) else 0) or np.abs(values).max(initial=0) or at_start or 1.0)
 
-    @property
+    @cached_property
     def gains_by_lingering(self) -> bool:
-        """Whether the tipping point is better than either stable state, as it can be where welfare should be low."""
-        at_saddle = self.landscape.shares()[:, :, SADDLE]
-        return bool(self.landscape.bistable[0] and self.value(self.baseline, *at_saddle)[0] > self.values.max())
+        """Whether a tipping point is better than every stable state, as it can be where welfare should be low."""
+        unstable = self.landscape.unstable()
+        if not (unstable.size and self.has_target):
+            return False
+        return bool(self.value(self.at_rest(self.baseline, unstable)).max() > np.nanmax(self.values))
 
     def times(self, horizon: float, count: int) -> Array:
         """Sample times from 0 to the horizon, closer together early on, when things move."""
         times = np.geomspace(4 * self.pace, horizon + 4 * self.pace, count) - 4 * self.pace
         return np.concatenate([[0.0], times[1:-1], [horizon]])
+
+
+def _extreme(values: Array, which: str) -> Array:
+    """For each member, the slot of the "best" or the "worst" of its values (slots, n)."""
+    signed = np.nan_to_num(values if which == "best" else -values, nan=-np.inf, neginf=-np.inf)
+    return np.where(np.isnan(values[0]), NO_TARGET, signed.argmax(axis=0))
+
+
+def _in_slot(landscape: Landscape, slot: Array) -> Array:
+    return landscape.stable[slot.clip(0), :, np.arange(len(slot))].T

@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from bifmech.domain.checks import Moment
 from bifmech.domain.settings import FORMAT
-from bifmech.kernels.arrays import Array, Numbers, Point
+from bifmech.kernels.arrays import Array, Coordinates, Numbers, point
+from bifmech.kernels.fates import CYCLING
 from bifmech.simulation.appraisal import Appraisal, appraisal_fields, appraise, for_all_time, is_appraised
 from bifmech.simulation.curves import Curve
 from bifmech.simulation.dosing import Dose, doses
@@ -21,11 +23,6 @@ _PANELS = 200  # up to the horizon, before any is cut; with four parts each, eno
 _RATES_TRIED = np.geomspace(1e-4, 10, 50)  # for a change of sign in the net present value
 
 
-def point(state: Array) -> Point:
-    x, y = state.ravel()
-    return float(x), float(y)
-
-
 def _finite(time: float) -> float | None:
     return float(time) if np.isfinite(time) else None
 
@@ -36,6 +33,7 @@ class Outcome:
 
     Attributes:
         time: From 0 to the horizon; a time repeats where a level jumps. The other arrays run over it.
+        coordinates: (d, times): each population's shares except its last, and then the stocks. `names` has their keys.
         levels: Each lever as it is set.
         exposure: Each lever as it reaches the game.
         cost: The schedule's effort.
@@ -45,8 +43,7 @@ class Outcome:
 
     schedule: list[Step]
     time: Array
-    x: Array
-    y: Array
+    coordinates: Array
     levels: Mapping[str, Array]
     exposure: Mapping[str, Array]
     welfare: Array
@@ -58,14 +55,37 @@ class Outcome:
     node_samples: Array = field(repr=False)  # for each node up to the horizon, its place in `time`
 
     @property
-    def end(self) -> Point:
-        """The state at the horizon."""
-        return float(self.x[-1]), float(self.y[-1])
+    def names(self) -> list[str]:
+        return self.problem.model.shape.keys
 
     @property
-    def rest(self) -> Point:
+    def x(self) -> Array:
+        """The first coordinate: in a 2x2 domain, the row's share on its first action."""
+        return np.asarray(self.coordinates[0])
+
+    @property
+    def y(self) -> Array:
+        """The second coordinate: in a 2x2 domain, the column's share on its first action."""
+        return np.asarray(self.coordinates[1])
+
+    @property
+    def start(self) -> Coordinates:
+        return point(self.coordinates[:, 0])
+
+    @property
+    def end(self) -> Coordinates:
+        """The state at the horizon."""
+        return point(self.coordinates[:, -1])
+
+    @property
+    def rest(self) -> Coordinates:
         """The state long after the levers have gone."""
-        return point(self.trace.done.shares[-1])
+        return point(self.trace.done.coordinates[:, -1])
+
+    @property
+    def cycles(self) -> bool:
+        """Whether it goes round a cycle for ever, once the levers have gone."""
+        return bool(self.trace.done.destination[0] == CYCLING)
 
     @cached_property
     def doses(self) -> list[Dose]:
@@ -108,6 +128,11 @@ class Outcome:
             return "switches for good"
         if not self.lasts and self.trace.idle.lasts()[0]:
             return "leaves the target for good"
+        fate, unaided = self.trace.done.destination[0], self.trace.idle.destination[0]
+        if self.cycles:
+            return "keeps cycling" if unaided == CYCLING else "starts a lasting cycle"
+        if fate >= 0 and fate != unaided:
+            return "moves for good to a state other than the target"
         return "no lasting change"
 
     @cached_property
@@ -131,7 +156,7 @@ class Outcome:
     @cached_property
     def present_value(self) -> float:
         """Discounted welfare net of running cost up to the horizon, signed so that more is better."""
-        value = self.problem.model.value(self.exposure, self.x, self.y)
+        value = self.problem.model.value(Moment(self.exposure, self.coordinates, self.time))
         return self.integral(value, discount=self.problem.settings.discount_rate)
 
     @property
@@ -179,7 +204,7 @@ class Outcome:
     @cached_property
     def columns(self) -> dict[str, Array]:
         delayed = [lever.name for lever in self.problem.levers if lever.half_life is not None]
-        shares = {"time": self.time, "x": self.x, "y": self.y, "welfare": self.welfare}
+        shares = {"time": self.time, **dict(zip(self.names, self.coordinates, strict=True)), "welfare": self.welfare}
         return {**shares, **self.levels, **{f"{name} exposure": self.exposure[name] for name in delayed}}
 
     def to_frame(self) -> Any:
@@ -192,7 +217,8 @@ class Outcome:
         """What `bifmech simulate --json` prints."""
         return {
             "format": FORMAT,
-            "start": [float(self.x[0]), float(self.y[0])],
+            "coordinates": self.names,
+            "start": list(self.start),
             "end": list(self.end),
             "cost": self.cost,
             "lasts": self.lasts,
@@ -230,11 +256,10 @@ def replay(problem: Problem, schedule: Schedule) -> Outcome:
     return Outcome(
         schedule=steps,
         time=time[kept],
-        x=flat(done.nodes.x)[kept],
-        y=flat(done.nodes.y)[kept],
+        coordinates=np.array([flat(row)[kept] for row in done.nodes.coordinates]),
         levels={name: level[kept] for name, level in levels.items()},
         exposure={name: level[kept] for name, level in exposure.items()},
-        welfare=flat(model.welfare(*done.nodes))[kept],
+        welfare=flat(model.welfare(done.nodes))[kept],
         cost=float(f"{problem.effort(table)[0]:.12g}"),
         lasts=bool(done.lasts()[0]),
         arrival=_finite(followed.arrival(settings.tolerance)[0]),

@@ -52,14 +52,18 @@ class Problem:
                 raise InputError(
                     f"{doses} is over the limit of {MAX_DOSES:,}; shorten it, or dose less often", "plan.horizon"
                 )
-        model = Model(scenario.domain, scenario.document.start, plan.target)
-        level = Level.of(plan.reach, scenario.domain.words()) if plan.reach else None
+        model = Model(scenario.domain, scenario.document.start, plan.target, plan.horizon)
+        level = Level.of(plan.reach, model.shape) if plan.reach else None
         problem = cls(model, plan, scenario.levers, scenario.budget_is_money, level)
         problem.controls  # noqa: B018 - checks the ties now, where the error can name the file
         return problem
 
     def changed(self, **settings: Any) -> "Problem":
-        return replace(self, settings=self.settings.model_copy(update=settings))
+        model = self.model.until(settings["horizon"]) if "horizon" in settings else self.model
+        return replace(self, model=model, settings=self.settings.model_copy(update=settings))
+
+    def aiming_at(self, slot: int) -> "Problem":
+        return replace(self, model=self.model.aiming_at(slot))
 
     def caps_times(self, factor: float) -> dict[str, float]:
         """The free levers' caps with their room above baseline multiplied, up to just under their ceilings."""
@@ -181,7 +185,7 @@ class Problem:
         if self.settings.welfare_floor is None:
             return 0.0
         real = np.diff(done.table.knots, axis=0)[:, None] > 0
-        return np.maximum((self.below_floor(self.model.welfare(*done.nodes)) + slack) * real, 0).max(axis=(0, 1))
+        return np.maximum((self.below_floor(self.model.welfare(done.nodes)) + slack) * real, 0).max(axis=(0, 1))
 
 
 def overspend(spent: Array, limit: float | None) -> Array:

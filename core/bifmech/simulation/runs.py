@@ -7,37 +7,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bifmech.domain.declaration import Levels
-from bifmech.kernels.arrays import Array, Numbers, sigmoid
+from bifmech.domain.checks import Moment
+from bifmech.kernels.arrays import Array, Numbers
 from bifmech.kernels.integrator import integrate
 from bifmech.kernels.pieces import fit_pieces
 from bifmech.simulation.curves import Curve, node_places, running_weights
 from bifmech.simulation.exposure import Exposure, exposures, washout_times, with_doses
 from bifmech.simulation.model import Model
 from bifmech.simulation.timetable import Timetable
-from bifmech.theory.payoffs import EQ_2, lasting_error
 
 _BLOCK = 3000  # segments times batch size fitted at once: bounds memory, and stays in the processor's cache
 
 
-class State(NamedTuple):
-    """All that a run needs to go on: the `logits` (2, n), and how much of each lever is still `acting`."""
+class Snapshot(NamedTuple):
+    """All that a run needs to go on: the `states` (d, n), and how much of each lever is still `acting`."""
 
-    logits: Array
+    states: Array
     acting: Sequence[Numbers]
-
-
-class Nodes(NamedTuple):
-    """The arguments of a domain's welfare at every node of a run. All broadcast to (segments, nodes, n)."""
-
-    level: Levels
-    x: Array
-    y: Array
 
 
 @dataclass(frozen=True)
 class Run:
-    """Each segment of `table` is cut into equal `parts`, and `path` (segments * parts + 1, 2, n) has the logits."""
+    """Each segment of `table` is cut into equal `parts`, and `path` (segments * parts + 1, d, n) has the states."""
 
     model: Model
     table: Timetable
@@ -46,14 +37,18 @@ class Run:
     parts: int
 
     def at(self, time: Numbers) -> Array:
-        """Logits (2, n) at a time that is a knot."""
+        """States (d, n) at a time that is a knot."""
         knot = (self.table.knots <= time).sum(axis=0) - 1
         return self.path[knot * self.parts, :, np.arange(self.path.shape[2])].T
 
     @cached_property
-    def shares(self) -> Array:
-        """`path` as shares."""
-        return np.asarray(sigmoid(self.path))
+    def coordinates(self) -> Array:
+        """`path` as shares and stocks, (d, points, n)."""
+        return self.model.layout.coordinates(self.path.swapaxes(0, 1))
+
+    def distance(self) -> Array:
+        """From the target at every point, (points, n)."""
+        return self.model.layout.distance(self.coordinates, self.model.target[:, None])
 
     @cached_property
     def _elapsed(self) -> Array:
@@ -72,17 +67,18 @@ class Run:
         return np.vstack([self.time[:, :-1].reshape(-1, self.table.size), self.table.knots[-1]])
 
     @cached_property
-    def nodes(self) -> Nodes:
+    def nodes(self) -> Moment:
+        """The levels, coordinates and time at every node. Each broadcasts to (segments, nodes, n)."""
         segments = len(self.table.knots) - 1
         places = self.parts * np.arange(segments)[:, None] + np.arange(self.parts + 1)
         pushes = [exposure.after(slice(None), self._elapsed) for exposure in self.exposures]
-        return Nodes(self.model.levels(pushes), self.shares[places, 0], self.shares[places, 1])
+        return Moment(self.model.levels(pushes), self.coordinates[:, places], self.model.clock(self.time))
 
     @property
-    def final(self) -> State:
+    def final(self) -> Snapshot:
         last = slice(-1, None)
         acting = [exposure.after(last, self._elapsed[last])[0, -1] for exposure in self.exposures]
-        return State(self.path[-1], acting)
+        return Snapshot(self.path[-1], acting)
 
     def integral(self, values: Array, until: float = np.inf) -> Array:
         """The integral (n,) of values at the nodes, up to a time that is a knot."""
@@ -93,44 +89,58 @@ class Run:
         """Values at the nodes, of a run whose members share their knots."""
         return Curve(self.table.knots[:, 0], values)
 
+    @cached_property
+    def destination(self) -> Array:
+        """Each run's fate once the levers are off: a stable state's slot, or one of `kernels.fates`."""
+        return self.model.landscape.destination(self.path[-1])
+
     def lasts(self) -> Array:
         """Whether each run ends in the target's basin."""
-        return np.asarray(self.model.landscape.destination(self.path[-1]) == self.model.target_slot)
+        return np.asarray(self.destination == self.model.target_slot)
 
 
-def run(model: Model, table: Timetable, *, parts: int = 1, washout: bool = True, start: State | None = None) -> Run:
-    """Run from the model's start, or from another. With `washout`, go on until delayed levers have gone."""
-    state = start or State(model.start, [0.0] * len(model.levers))
+def run(model: Model, table: Timetable, *, parts: int = 1, washout: bool = True, start: Snapshot | None = None) -> Run:
+    """Run from the model's start, or from another.
+
+    With `washout`, go on until delayed levers have gone and the conditions have stopped drifting.
+    """
+    begin = start or Snapshot(model.start, [0.0] * len(model.levers))
     if model.delayed:
         table = with_doses(model.levers, table)
     if model.delayed and washout:
         table = table.with_times(washout_times(model.levers, table)[:, None])
-    acting = exposures(model.levers, table, state.acting)
+    if model.system.drifts and washout:
+        table = table.with_times(np.array([[model.horizon]]))
+    acting = exposures(model.levers, table, begin.acting)
     spans = np.diff(table.knots, axis=0) / parts
-    path = np.empty((len(spans) * parts + 1, 2, max(model.size, table.size, state.logits.shape[1])))
-    path[0] = state.logits
-    if model.delayed and any(np.any(one.begin != one.rest) for one in acting):
-        block = max(1, _BLOCK // (path.shape[2] * parts))
+    size = max(model.size, table.size, begin.states.shape[1])
+    path = np.empty((len(spans) * parts + 1, model.layout.dimensions, size))
+    path[0] = begin.states
+    if model.system.drifts or (model.delayed and any(np.any(one.begin != one.rest) for one in acting)):
+        block = max(1, _BLOCK // (size * parts))
         for first in range(0, len(spans), block):
             segments = np.arange(first, min(first + block, len(spans)))
-            pieces = varying_pieces(model, acting, segments, spans[segments], parts)
-            path[first * parts + 1 : (first + block) * parts + 1] = integrate(EQ_2, path[first * parts], *pieces)
+            pieces = varying_pieces(model, table, acting, segments, parts)
+            reached = integrate(model.record, path[first * parts], *pieces)
+            path[first * parts + 1 : (first + block) * parts + 1] = reached
     else:
-        field = model.field(model.levels([one.begin for one in acting]), spans)
+        record, field = model.equations(model.levels([one.begin for one in acting]), 0.0, spans)
         by_piece = field.swapaxes(0, 1)[:, :, None]
-        path[1:] = integrate(EQ_2, state.logits, by_piece.repeat(parts, axis=0), spans.repeat(parts, axis=0))
+        path[1:] = integrate(record, begin.states, by_piece.repeat(parts, axis=0), spans.repeat(parts, axis=0))
     return Run(model, table, acting, path, parts)
 
 
 def varying_pieces(
-    model: Model, acting: Sequence[Exposure], segments: Array, spans: Array, parts: int = 1
+    model: Model, table: Timetable, acting: Sequence[Exposure], segments: Array, parts: int = 1
 ) -> tuple[Array, Array, Array]:
-    """The integrator's field, durations and marks for these segments, each cut into `parts` of length `spans`."""
+    """The integrator's field, durations and marks for these segments of a table, each cut into equal `parts`."""
+    begins = table.knots[segments]
+    spans = (table.knots[segments + 1] - begins) / parts
 
     def field_at(pieces: Array, elapsed: Array) -> Array:
         which, part = np.divmod(pieces, parts)
         since_knot = elapsed + (part[:, None] * spans[which])[:, None]
         pushes = [exposure.after(segments[which], since_knot) for exposure in acting]
-        return model.field(model.levels(pushes), elapsed)
+        return model.equations(model.levels(pushes), begins[which, None] + since_knot, elapsed)[1]
 
-    return fit_pieces(field_at, spans.repeat(parts, axis=0), lasting_error)
+    return fit_pieces(field_at, spans.repeat(parts, axis=0), model.system.weigh)

@@ -5,14 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bifmech.domain.checks import checked_conditions
 from bifmech.domain.declaration import Levels
-from bifmech.kernels.arrays import Array, Numbers, Point, rows
+from bifmech.kernels.arrays import Array, Point, rows
 from bifmech.simulation.model import Model
 from bifmech.simulation.runs import run
+from bifmech.simulation.systems.base import Diagram
 from bifmech.simulation.timetable import Timetable
-from bifmech.theory.branches import Diagram, diagram, find_folds
-from bifmech.theory.payoffs import Diagonal
 
 
 @dataclass(frozen=True)
@@ -27,11 +25,10 @@ class TippingMap:
 def along_levers(model: Model, names: Sequence[str], span: Point, others: Levels) -> Diagram:
     """The diagram as the named levers move together, by how much of them reaches the game."""
 
-    def path(values: Array) -> tuple[Diagonal, Numbers, Numbers]:
-        conditions = checked_conditions(model.domain, {**model.baseline, **others, **dict.fromkeys(names, values)})[0]
-        return conditions.gains, conditions.temperature[0], conditions.temperature[1]
+    def levels_at(values: Array) -> Levels:
+        return {**model.baseline, **others, **dict.fromkeys(names, values)}
 
-    return diagram(path, *span, find_folds(path, np.linspace(*span, 1000)), 300)
+    return model.system.diagram(levels_at, model.horizon, span)
 
 
 def tipping_level(model: Model, names: Sequence[str], span: Point) -> float | None:
@@ -41,7 +38,7 @@ def tipping_level(model: Model, names: Sequence[str], span: Point) -> float | No
     for fold in along_levers(model, names, span, {}).folds:
         beyond = min(fold.parameter + 1e-6 * abs(fold.parameter), span[1])
         rest = model.settle({**model.baseline, **dict.fromkeys(names, beyond)}, model.start)
-        if model.landscape.destination(rest)[0] == model.target_slot[0]:
+        if model.landscape.destination(rest.states)[0] == model.target_slot[0]:
             return fold.parameter
     return None
 

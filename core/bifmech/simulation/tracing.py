@@ -6,9 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from bifmech.kernels.arrays import Array
+from bifmech.kernels.fates import CYCLING
 from bifmech.simulation.exposure import washout_times
-from bifmech.simulation.model import Model
-from bifmech.simulation.runs import Run, State, run
+from bifmech.simulation.model import NO_TARGET, Model
+from bifmech.simulation.runs import Run, Snapshot, run
 from bifmech.simulation.timetable import Timetable
 
 PARTS = 4  # of a panel, so that its polynomial has degree 4
@@ -16,6 +17,8 @@ FINE = 3e-5  # the largest fourth difference in a panel, for which the polynomia
 ROUGH = 2e-3  # the same where only integrals are wanted, which are then within about 1e-6
 _SETTLING = np.geomspace(0.25, 4096, 22)  # paces after the levers have gone; the last is taken as for ever
 _LONGEST = 1e15  # times the fastest rate, beyond which the integrator overflows
+_CYCLING = 64  # paces that a system which cycles is followed for,
+_DISCOUNTED_AWAY = 14  # or this many over the discount rate, after which a flow counts for under a millionth
 _MOST_ROUNDS = 8
 _MOST_PIECES = 8  # that one round cuts a panel into
 _MOST_VALUES = 400_000  # panels times members; past it, no further round is made
@@ -23,7 +26,7 @@ _NOISE = 1e-4  # of a quantity's size: a smaller range than that is not resolved
 
 
 def resolved(
-    model: Model, table: Timetable, tolerance: float, *, start: State | None = None, discount: float = 0.0
+    model: Model, table: Timetable, tolerance: float, *, start: Snapshot | None = None, discount: float = 0.0
 ) -> Run:
     """A run whose panels are cut until shares, welfare and discounting are smooth in each. Members share knots."""
     for _ in range(_MOST_ROUNDS):
@@ -39,9 +42,13 @@ def resolved(
 
 def _roughness(done: Run, discount: float) -> Array:
     """Each panel's largest fourth difference, over the members and all that is watched."""
-    value = done.model.value(*done.nodes)
+    value = done.model.value(done.nodes)
     size = np.maximum(np.ptp(value, axis=(0, 1)), _NOISE * np.abs(value).max(axis=(0, 1)))
-    watched = [done.nodes.x, done.nodes.y, value / np.where(size > 0, size, 1), np.exp(-discount * done.time)]
+    watched = [
+        *done.model.layout.measures(done.nodes.coordinates),
+        value / np.where(size > 0, size, 1),
+        np.exp(-discount * done.time),
+    ]
     return np.asarray(np.max([np.abs(np.diff(one, PARTS, axis=1)).max(axis=(1, 2)) for one in watched], axis=0))
 
 
@@ -51,9 +58,12 @@ def _cuts(edges: Array, pieces: Array) -> Array:
     return np.asarray(edges[panel] + np.diff(edges)[panel] * (cut + 1) / pieces[panel])
 
 
-def settling_times(model: Model) -> Array:
+def settling_times(model: Model, discount: float) -> Array:
     """How long after the levers have gone to look at a run."""
-    return np.asarray(np.minimum(model.pace * _SETTLING, _LONGEST / np.abs(model.landscape.field).max()))
+    longest = _LONGEST / model.landscape.fastest
+    if (model.unaided == CYCLING).any():  # every turn must be followed, and more of them would tell nothing new
+        longest = max(_CYCLING * model.pace, _DISCOUNTED_AWAY / discount if discount else 0.0)
+    return np.asarray(np.minimum(model.pace * _SETTLING, longest))
 
 
 @dataclass(frozen=True)
@@ -67,15 +77,16 @@ class Trace:
     def gain(self) -> Array:
         """Welfare net of running cost, over that of doing nothing, at every node."""
         model = self.done.model
-        return np.asarray(model.value(*self.done.nodes) - model.value(*self.idle.nodes))
+        return np.asarray(model.value(self.done.nodes) - model.value(self.idle.nodes))
 
     def arrival(self, tolerance: float) -> Array:
         """When each member comes within tolerance of its target, to stay for ever; infinite if it never does."""
-        _, x, y = self.done.nodes
-        target_x, target_y = self.done.model.target
+        model = self.done.model
+        gaps = model.layout.measures(self.done.nodes.coordinates) - model.layout.measures(model.target)[:, None, None]
         # Each side of the box is a curve of its own, as the largest of them has kinks.
-        beyond_sides = np.concatenate([x - target_x, target_x - x, y - target_y, target_y - y], axis=2) - tolerance
-        return np.asarray(self.done.curve(beyond_sides).last_above_zero().reshape(4, -1).max(axis=0))
+        beyond_sides = np.concatenate([*gaps, *-gaps], axis=2) - tolerance
+        times = self.done.curve(beyond_sides).last_above_zero().reshape(2 * len(gaps), -1).max(axis=0)
+        return np.where(model.target_slot == NO_TARGET, np.inf, times)
 
 
 def trace(
@@ -86,7 +97,7 @@ def trace(
     times = [model.times(end, panels + 1)]
     if settle:
         washout = washout_times(model.levers, table)
-        times += [washout, washout.max(initial=end) + settling_times(model)]
+        times += [washout, washout.max(initial=end) + settling_times(model, discount)]
     table = table.with_times(np.concatenate(times)[:, None])
     idle = resolved(model, table.at_baseline(), tolerance, discount=discount)
     if not table.push.any():

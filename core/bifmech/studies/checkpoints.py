@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from bifmech.domain.declaration import Domain
+from bifmech.domain.declaration import BaseDomain
 from bifmech.domain.scenario import Scenario
 from bifmech.files.output import writing_to
 from bifmech.version import __version__
@@ -25,11 +25,11 @@ def _source(module: str) -> Path:
     return Path(getattr(sys.modules.get(module), "__file__", None) or "")
 
 
-def _domain_code(domain: Domain) -> bytes:
+def _domain_code(domain: BaseDomain) -> bytes:
     """The files of the domain's class and its bases, each with its package or the modules loaded from beside it."""
     sources = set()
     for kind in type(domain).__mro__:
-        if not issubclass(kind, Domain) or kind is Domain:
+        if not issubclass(kind, BaseDomain) or kind.__module__.startswith("bifmech."):
             continue
         own = _source(kind.__module__)
         sources.add(own)

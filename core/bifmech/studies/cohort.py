@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from bifmech.domain.parameters import Parameters, parameter
+from bifmech.domain.recording import shape_of
 from bifmech.domain.scenario import Scenario
 from bifmech.domain.settings import Names
 from bifmech.errors import InputError
-from bifmech.kernels.arrays import Array, sigmoid
+from bifmech.kernels.arrays import Array
+from bifmech.kernels.fates import CYCLING
 from bifmech.simulation.appraisal import appraise, is_appraised
 from bifmech.simulation.model import Model
 from bifmech.simulation.problem import Problem
@@ -105,16 +107,19 @@ class Cohort:
 def _follow_group(members: Members, model: Model, orders: Orders) -> dict[str, Array]:
     """Each member's place in STATUSES, its state at the horizon, and any appraisal."""
     settings = members.scenario.plan
+    if orders.charted:
+        model = members.at_usual_intervals(model)
     own, capped = members.timetable(model, orders)
     done = run(model, own)
+    has_a_rest_to_gain = (model.unaided == CYCLING) & (model.landscape.count == 1)
     kinds = {
-        "not bistable": ~model.landscape.bistable,
+        "not bistable": (model.landscape.count < 2) & ~has_a_rest_to_gain,
         "already at the target": model.unaided == model.target_slot,
         "not switched": ~done.lasts(),
     }
     status = np.select(list(kinds.values()), [STATUSES.index(kind) for kind in kinds], STATUSES.index("switched"))
-    x, y = sigmoid(done.at(settings.horizon))
-    columns = {"status": status, "x": x, "y": y, "capped": capped}
+    ends = model.layout.coordinates(done.at(settings.horizon))
+    columns = {"status": status, **dict(zip(model.shape.keys, ends, strict=True)), "capped": capped}
     if is_appraised(model, settings):
         followed = trace(model, own, settings.discount_rate, _PANELS, ROUGH)
         rows = [appraisal_columns(one) for one in appraise(settings, own, followed, ROUGH)]
@@ -122,10 +127,12 @@ def _follow_group(members: Members, model: Model, orders: Orders) -> dict[str, A
     return columns
 
 
-def _follow_schedule(scenario: Scenario, variants: Variants, orders: Orders) -> dict[str, list[Any]]:
+def _follow_schedule(scenario: Scenario, variants: Variants, orders: Orders, target: Any) -> dict[str, list[Any]]:
     """The columns of a chunk of members."""
-    members = Members(scenario, variants)
-    columns = {name: np.full(len(variants), None) for name in ("status", "x", "y", "capped", "reason")}
+    members = Members(scenario, variants, target)
+    columns = {
+        name: np.full(len(variants), None) for name in ("status", *shape_of(scenario.domain).keys, "capped", "reason")
+    }
 
     def store(places: Array, found: Mapping[str, Any]) -> None:
         for name, values in found.items():
@@ -139,18 +146,22 @@ def _follow_schedule(scenario: Scenario, variants: Variants, orders: Orders) -> 
                 members.failures[int(places[0])] = failure(error)
                 continue
             for half in np.array_split(places, 2):
-                store(half, _follow_schedule(scenario, variants.take(half), orders))
+                store(half, _follow_schedule(scenario, variants.take(half), orders, target))
     failed = np.array(list(members.failures), dtype=int)
     store(failed, {"status": STATUSES.index("failed"), "reason": list(members.failures.values())})
     return {name: values.tolist() for name, values in columns.items()}
 
 
-def _outcomes(scenario: Scenario, variants: Variants, prescribed: Prescription, runner: Runner, label: str) -> Any:
+def _outcomes(
+    scenario: Scenario, variants: Variants, prescribed: Prescription, target: Any, runner: Runner, label: str
+) -> Any:
     """A DataFrame with one row a member, and `status` as a place in STATUSES."""
     import pandas as pd
 
     orders = Orders.of(prescribed, scenario)
-    parts = runner.map(label, _follow_schedule, scenario, [(chunk, orders) for chunk in variants.chunks(_CHUNK)])
+    parts = runner.map(
+        label, _follow_schedule, scenario, [(chunk, orders, target) for chunk in variants.chunks(_CHUNK)]
+    )
     frame = pd.concat(map(pd.DataFrame, parts), ignore_index=True)
     texts = {name: frame.pop(name).fillna("") for name in ("losers", "reason") if name in frame}
     return frame.astype(float).astype({"status": int}).assign(**texts)
@@ -158,6 +169,15 @@ def _outcomes(scenario: Scenario, variants: Variants, prescribed: Prescription, 
 
 def _of_stuck(status: Array) -> Share:
     return Share.of(np.count_nonzero(status == 0), np.count_nonzero(status <= 1))
+
+
+def _target(problem: Problem) -> Any:
+    """As the scenario has it, unless the plan settles for less than the best state: then members aim at the same."""
+    model = problem.model
+    settles_for_less = model.asked == "best" and model.has_target and model.landscape.count[0] > 2
+    if settles_for_less and model.values[model.target_slot[0], 0] < np.nanmax(model.values):
+        return model.target[:, 0].tolist()
+    return list(model.asked) if isinstance(model.asked, tuple) else model.asked
 
 
 def cohort(
@@ -175,7 +195,8 @@ def cohort(
     for name in variants.names:
         if name.startswith("plan."):
             raise InputError("is the same for all members of a cohort; vary it in a sweep", name)
-    outcomes = _outcomes(scenario, variants, prescribed, runner, "Cohort")
+    target = _target(problem)
+    outcomes = _outcomes(scenario, variants, prescribed, target, runner, "Cohort")
     schedule = prescribed.steps
     capped = int(outcomes.pop("capped").sum())
     status = outcomes["status"].to_numpy()
@@ -195,10 +216,11 @@ def cohort(
                 stuck.take(slice(_SCALE_SAMPLE)),
                 sample(scenario, settings.vary, min(settings.size, _FRESH_SAMPLE), 1),
             )
-        (found,) = runner.map("Cheapest schedule", cheapest_schedule, scenario, [(design, settings.share)])
+        (found,) = runner.map("Cheapest schedule", cheapest_schedule, scenario, [(design, settings.share, target)])
         steps = [Step(**step) for step in found["schedule"]]
         fitted, checked = (
-            _outcomes(scenario, part, as_planned(steps, scenario.levers), runner, "Check") for part in (design, fresh)
+            _outcomes(scenario, part, as_planned(steps, scenario.levers), target, runner, "Check")
+            for part in (design, fresh)
         )
         cheapest = Cheapest(
             goal=settings.share,
@@ -212,7 +234,7 @@ def cohort(
     individual = None
     if settings.individual and len(stuck):
         # A member's own plan knows that member exactly, so it needs no margin.
-        exact = scenario.with_plan(margin=0, objective="effort", reach={})
+        exact = scenario.with_plan(margin=0, objective="effort", reach={}, target=target)
         own = plans(exact, stuck.take(slice(settings.individual)), runner, "Individual plans")
         costs, single = own["cost"][own["verdict"] == "switch"], cheapest.cost if cheapest else cost_of(schedule)
         mean = float(costs.mean()) if len(costs) else None

@@ -33,10 +33,12 @@ def _overspent(problem: Problem, table: Timetable) -> Array:
     return excess
 
 
-def cheapest_schedule(scenario: Scenario, stuck: Variants, goal: float) -> dict[str, Any]:
+def cheapest_schedule(scenario: Scenario, stuck: Variants, goal: float, target: Any) -> dict[str, Any]:
     """Find the shape on a few members, then its size on many, so that the goal is met with 95% confidence."""
-    problem = Problem.of(scenario)
-    pulses, few, many = Pulses(problem), Members(scenario, stuck.take(slice(_SHAPE_SAMPLE))), Members(scenario, stuck)
+    problem = Problem.of(scenario.with_plan(target=target))
+    pulses = Pulses(problem)
+    few = Members(scenario, stuck.take(slice(_SHAPE_SAMPLE)), target)
+    many = Members(scenario, stuck, target)
 
     def distances(members: Members, table: Timetable) -> Array:
         return np.hstack(

@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from pydantic import BaseModel
 
-from bifmech.domain.declaration import Domain
+from bifmech.domain.declaration import BaseDomain
 from bifmech.domain.scenario import Scenario
 from bifmech.errors import InputError
 from bifmech.kernels.arrays import Array
+from bifmech.kernels.integrator import integrate
 from bifmech.simulation.model import Model
 from bifmech.simulation.runs import Run, run
 from bifmech.simulation.schedule import Step, to_timetable
@@ -19,6 +21,8 @@ from bifmech.simulation.schedule_files import Prescription
 from bifmech.simulation.timetable import Timetable
 from bifmech.studies.sweep import failure
 from bifmech.studies.variation import Variants
+
+_AGREEMENT = 1e-7
 
 
 def _stacked(items: Sequence[Any]) -> Any:
@@ -50,12 +54,14 @@ class Orders:
     """Schedules for the scenario's own values, and how they carry over to other members.
 
     Where `sets` (levers, segments, n) is true, every member gets the level itself; elsewhere, its own baseline. The
-    drugs in `dosed_per` are scaled by each member's own factor for that unit.
+    drugs in `dosed_per` are scaled by each member's own factor for that unit. `charted` doses keep their times,
+    whatever a member's own interval.
     """
 
     table: Timetable
     sets: Array
     dosed_per: dict[str, str]
+    charted: bool = False
 
     @classmethod
     def of(cls, prescribed: Prescription, scenario: Scenario) -> "Orders":
@@ -67,7 +73,7 @@ class Orders:
                 raise InputError(f"mixes ways to size the doses of {name}; write them all in one unit", "schedule")
         dosed_per = {name: unit for name, units in prescribed.dosed_per.items() for unit in units if unit}
         table = to_timetable([prescribed.steps], levers, horizon)
-        return cls(table, to_timetable([marked], levers, horizon).push > 0, dosed_per)
+        return cls(table, to_timetable([marked], levers, horizon).push > 0, dosed_per, prescribed.charted)
 
     @classmethod
     def planned(cls, table: Timetable, scenario: Scenario) -> "Orders":
@@ -80,7 +86,9 @@ class Orders:
 class Members:
     """`groups` pairs members' places with their model; `failures` says why the other members have none."""
 
-    def __init__(self, scenario: Scenario, variants: Variants) -> None:
+    def __init__(self, scenario: Scenario, variants: Variants, target: Any) -> None:
+        """Each member aims at its own stable state that answers to `target`, written as in a scenario."""
+        self.target = target
         self.scenario, self.count = scenario, len(variants)
         self.failures: dict[int, str] = {}
         domains = {}
@@ -92,10 +100,10 @@ class Members:
         self.groups: list[tuple[Array, Model]] = []
         self._group(list(domains), list(domains.values()))
 
-    def _model(self, domain: Domain, size: int = 1) -> Model:
-        return Model(domain, self.scenario.document.start, self.scenario.plan.target, size)
+    def _model(self, domain: BaseDomain, size: int = 1) -> Model:
+        return Model(domain, self.scenario.document.start, self.target, self.scenario.plan.horizon, size)
 
-    def _group(self, places: list[int], domains: list[Domain]) -> None:
+    def _group(self, places: list[int], domains: list[BaseDomain]) -> None:
         """Halve the group until it works, which isolates members that fail and domains that take no arrays."""
         if len(places) > 1:
             with suppress(Exception):
@@ -113,14 +121,26 @@ class Members:
             except Exception as error:
                 self.failures[places[0]] = failure(error)
 
-    def _agrees(self, model: Model, last: Domain) -> bool:
+    def _agrees(self, model: Model, last: BaseDomain) -> bool:
         """Whether the last member behaves in the group as it does alone; a sum over a parameter would mix members."""
 
         def behaviour(of: Model) -> Array:
-            pushed = of.field({lever.name: lever.high for lever in of.levers}, np.zeros(of.size))
-            return np.concatenate([pushed[:, -1], of.landscape.field[:, -1], of.values[:, -1]])
+            """States after a push, since a number and an array of them are recorded in different ways."""
+            highest = {lever.name: lever.high for lever in of.levers}
+            record, field = of.equations(highest, 0.0, np.zeros(of.size))
+            pushed = integrate(record, of.start[:, -1:], field[None, :, None, -1:], np.array([[alone.pace]]))[0, :, 0]
+            return np.concatenate([pushed, of.start[:, -1], of.values[: of.landscape.count[-1], -1]])
 
-        return bool(np.allclose(behaviour(model), behaviour(self._model(last)), rtol=1e-9, atol=0))
+        alone = self._model(last)
+        in_group, by_itself = behaviour(model), behaviour(alone)
+        return in_group.shape == by_itself.shape and bool(np.allclose(in_group, by_itself, rtol=_AGREEMENT, atol=0))
+
+    def at_usual_intervals(self, model: Model) -> Model:
+        """A group whose drugs are given as often as the scenario's own."""
+        usual = {lever.name: lever.interval for lever in self.scenario.levers}
+        dosed = copy(model)
+        dosed.levers = [replace(lever, interval=usual.get(lever.name, lever.interval)) for lever in model.levers]
+        return dosed
 
     def timetable(self, model: Model, orders: Orders) -> tuple[Timetable, Array]:
         """The orders as a group's members follow them, and for each whether its own bounds cut a level."""
@@ -152,5 +172,6 @@ class Members:
         """Every one of a planner's schedules on every member of a group, schedule by schedule."""
         if model.size > 1 and table.size > 1:
             table = table.take(np.arange(table.size).repeat(model.size))
-            model = self._model(_tiled(model.domain, table.size // model.size), table.size)
+            copies = table.size // model.size
+            model = model.repeated(_tiled(model.domain, copies), copies)
         return run(model, self.timetable(model, Orders.planned(table, self.scenario))[0])

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from bifmech.errors import InputError
 from bifmech.kernels.arrays import Array, Point, check_size, logit, numbers, rows, shares, sigmoid, temperatures
+from bifmech.kernels.fates import PURE_START
 from bifmech.kernels.integrator import integrate
 from bifmech.kernels.pieces import fit_pieces
 from bifmech.theory.payoffs import EQ_2, Diagonal, lasting_error
@@ -17,7 +18,6 @@ from bifmech.theory.payoffs import EQ_2, Diagonal, lasting_error
 Clock: TypeAlias = Literal["selection", "learning"]
 Steps: TypeAlias = Sequence[Sequence[Any]]
 
-PURE_START = "A share that starts at exactly 0 or 1 stays there, whatever is done; start just inside, such as 0.001."
 
 _TIGHTEST = 1e-15  # tolerance: rounding
 _LOOSEST = 1e-3  # tolerance: the third decimal of a logit

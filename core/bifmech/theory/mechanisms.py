@@ -12,9 +12,9 @@ import numpy as np
 
 from bifmech.errors import InputError
 from bifmech.kernels.arrays import Array, Point, logit
+from bifmech.kernels.fates import PURE_START
 from bifmech.theory.achievable import achievable_boxes
 from bifmech.theory.analysis import game_class
-from bifmech.theory.dynamics import PURE_START
 from bifmech.theory.nash import Box
 from bifmech.theory.payoffs import Diagonal, paper_labels
 from bifmech.theory.routes import Route, find_route, hysteresis

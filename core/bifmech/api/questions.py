@@ -1,0 +1,270 @@
+"""Everything that can be asked of a loaded scenario."""
+
+from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bifmech.domain.checks import peak_exposure
+from bifmech.domain.declaration import Levels
+from bifmech.domain.lever import Lever
+from bifmech.domain.scenario import Scenario
+from bifmech.errors import InputError, located, suggest
+from bifmech.kernels.arrays import Array, Numbers, Point, check_size, numbers, rows
+from bifmech.planning import comparisons, planner
+from bifmech.planning.decision import aims
+from bifmech.planning.robustness import Robustness, robustness
+from bifmech.planning.wording import appraisal_sentences, show_schedule
+from bifmech.simulation import tipping
+from bifmech.simulation.feedback import Policy, follow
+from bifmech.simulation.outcome import Outcome, replay
+from bifmech.simulation.problem import Problem
+from bifmech.simulation.runs import run
+from bifmech.simulation.schedule import Schedule, Step, Strategy, check_schedule
+from bifmech.simulation.schedule_files import Prescription, as_planned, inline_schedule, read_schedule
+from bifmech.simulation.systems.base import Diagram
+from bifmech.studies.cohort import Cohort, CohortSettings, cohort
+from bifmech.studies.runner import Runner
+from bifmech.studies.sensitivity import Sensitivity, SensitivitySettings, sensitivity
+from bifmech.studies.sweep import Sweep, SweepSettings, sweep
+
+if TYPE_CHECKING:
+    from bifmech.report.parts import Section
+    from bifmech.simulation.systems.paper import Paper
+    from bifmech.theory.game import Game
+
+
+class Questions:
+    """The methods of `Study` that compute, on which its report is built."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        self.scenario, self.levers, self.settings = scenario, scenario.levers, scenario.plan
+        self.domain: Any = scenario.domain
+        self.title = scenario.document.title or scenario.name
+        self._plans: dict[bool, planner.Plan] = {}
+        with self._in_file():
+            self._asked = Problem.of(scenario)
+            self.own_schedule = self._own_schedule()
+
+    def __repr__(self) -> str:
+        return f"<Study {self.title!r}: {self.domain.name}, levers {[lever.name for lever in self.levers]}>"
+
+    @cached_property
+    def problem(self) -> Problem:
+        """With several better states, which one is the target depends on which can be reached, and so on the plan."""
+        if len(aims(self._asked)) < 2:
+            return self._asked
+        return self.plan(explain=True in self._plans).outcome.problem
+
+    def _paper(self, method: str) -> "Paper":
+        if (paper := self._asked.model.system.paper) is None:
+            raise InputError(f"is only for a 2x2 domain, and '{self.domain.name}' is none; see bifurcation()", method)
+        return paper
+
+    def _in_file(self) -> Any:
+        return located(file=self.scenario.path or "")
+
+    def _own_schedule(self) -> list[Step] | None:
+        document = self.scenario.document
+        if document.schedule is None:
+            return None
+        if isinstance(document.schedule, str):
+            return self._steps(self.scenario.beside(document.schedule))
+        return inline_schedule(document.schedule, self.levers, self.settings.horizon, self.domain.time_unit).steps
+
+    def _prescription(self, schedule: Schedule | str | Path, ignore: Collection[str] = ()) -> Prescription:
+        horizon = self.settings.horizon
+        if isinstance(schedule, str | Path):
+            ignored = [*ignore, *self.scenario.document.ignore]
+            return read_schedule(Path(schedule), self.levers, horizon, self.domain.time_unit, ignored)
+        named = {name for step in schedule for name in step.levers}
+        return Prescription(check_schedule(schedule, self.levers, horizon), named)
+
+    def _steps(self, schedule: Schedule | str | Path, ignore: Collection[str] = ()) -> list[Step]:
+        return self._prescription(schedule, ignore).steps
+
+    def lever(self, name: str) -> Lever:
+        for lever in self.levers:
+            if lever.name == name:
+                return lever
+        raise InputError(f"'{name}' is not a lever; {suggest(name, (lever.name for lever in self.levers))}")
+
+    @property
+    def free_levers(self) -> list[list[str]]:
+        """The names of the levers that the plan may move, in the groups that are tied together."""
+        return [[self.levers[member].name for member in control.members] for control in self._asked.controls]
+
+    def changed(self, parameters: Mapping[str, Any] | None = None, **plan: Any) -> Self:
+        """A copy with these parameters and [plan] settings replaced, written as in a scenario file."""
+        scenario, parameters = self.scenario, parameters or {}
+        dotted = {name: value for name, value in parameters.items() if "." in name}
+        plain = {name: value for name, value in parameters.items() if name not in dotted}
+        raw = dict(scenario.raw_with(dotted) if dotted else scenario.raw)
+        raw["parameters"] = raw.get("parameters", {}) | plain
+        raw.pop("schedule", None)  # it may not fit the new bounds
+        return type(self)(Scenario.of(raw, scenario.path, scenario.registry).with_plan(**plan))
+
+    def plan(self, *, explain: bool = True) -> planner.Plan:
+        """The verdict and its schedule. `explain=False` skips the searches for what is missing."""
+        if explain not in self._plans:
+            with self._in_file():
+                self._plans[explain] = planner.plan(self._asked, explain=explain)
+        return self._plans[explain]
+
+    def simulate(self, schedule: Schedule | str | Path = (), ignore: Collection[str] = ()) -> Outcome:
+        """Replay steps, or a schedule file without the columns to `ignore`."""
+        return replay(self.problem, self._steps(schedule, ignore))
+
+    def in_words(self, schedule: Schedule) -> str:
+        """A schedule in one line, with nothing rounded."""
+        return show_schedule(self._steps(schedule), self.levers, self.domain.time_unit)
+
+    def worth(self, outcome: Outcome) -> list[str]:
+        """Sentences on an outcome's net present value, payback and money, and on who loses."""
+        return appraisal_sentences(self.problem, outcome.appraisal)
+
+    def lasts(self, schedules: Sequence[Schedule]) -> Array:
+        """Whether each of many schedules ends in the target's basin."""
+        if not schedules:
+            return np.zeros(0, dtype=bool)
+        return run(self.problem.model, self.problem.timetable(*map(self._steps, schedules))).lasts()
+
+    def follow(self, policy: Policy, every: float) -> list[Step]:
+        """The schedule that results when `policy(time, x, y, levels)` sets the levels at each multiple of `every`.
+
+        A domain of another shape passes all its coordinates in place of `x, y`.
+        """
+        return follow(self.problem, policy, every)
+
+    def _levels(self, levels: Levels | None) -> dict[str, Numbers]:
+        return {lever.name: lever.baseline for lever in self.levers} | {
+            self.lever(name).name: v for name, v in (levels or {}).items()
+        }
+
+    def game(self, levels: Levels | None = None) -> tuple["Game", Point]:
+        """The game and its two temperatures when this much of each lever acts; the others are at baseline."""
+        return self._paper("game").game(self._levels(levels))
+
+    def settle(self, *state: Any, levels: Levels | None = None) -> Array:
+        """The coordinates (d, n) that states come to if this much of each lever stays on.
+
+        Give each coordinate, such as `x, y`, and then any `levels`. All may be arrays. On a cycle, it is one point.
+        """
+        model = self._asked.model
+        count = model.layout.dimensions
+        if len(state) == count + 1:
+            *coordinates, levels = state
+        elif len(coordinates := list(state)) != count:
+            raise InputError(
+                f"takes {count} coordinates, for {', '.join(model.shape.keys)}; got {len(state)}", "settle"
+            )
+        states = model.layout.state(rows(*coordinates).reshape(count, -1))
+        return model.layout.coordinates(model.settle(self._levels(levels), states).states)
+
+    def separatrix(self) -> Array:
+        """Rows (x, y) along the border between the two basins at baseline."""
+        return self._paper("separatrix").separatrix(self._levels(None))
+
+    def _group(self, levers: str | Sequence[str], span: Point | None) -> tuple[list[str], Point]:
+        chosen = [self.lever(name) for name in ([levers] if isinstance(levers, str) else levers)]
+        low, high = span or (chosen[0].low, peak_exposure(chosen[0], chosen[0].high))
+        if not low < high:
+            raise InputError("must be (low, high) with low below high", "span")
+        return [lever.name for lever in chosen], (float(low), float(high))
+
+    def bifurcation(
+        self, levers: str | Sequence[str], span: Point | None = None, others: Levels | None = None
+    ) -> Diagram:
+        """Every branch and fold along a lever, or several at one level. For a dose, along the amount acting."""
+        return tipping.along_levers(self._asked.model, *self._group(levers, span), self._levels(others))
+
+    def tipping_level(self, levers: str | Sequence[str], span: Point | None = None) -> float | None:
+        """The lowest level that, held long enough, switches to the target; None if there is none in the span."""
+        return tipping.tipping_level(self.problem.model, *self._group(levers, span))
+
+    def tipping_map(
+        self, levers: str | Sequence[str], levels: ArrayLike, durations: ArrayLike, others: Levels | None = None
+    ) -> tipping.TippingMap:
+        """Which constant levels, held for which durations, switch for good. `others` are on for as long."""
+        heights, lengths = numbers(levels, "levels").ravel(), numbers(durations, "durations").ravel()
+        check_size(heights.size * lengths.size, "runs", 1_000_000)
+        if not ((lengths >= 0) & (lengths <= self.settings.horizon)).all():
+            raise InputError("must lie between 0 and the horizon", "durations")
+        return tipping.tipping_map(
+            self.problem.model, self._group(levers, (0, 1))[0], heights, lengths, self._levels(others)
+        )
+
+    def robustness(self) -> Robustness | None:
+        """What the margin costs, the point of no return, and how stochastic learners fare; None without a switch."""
+        return robustness(self.problem, self.plan(), self.scenario.document.seed) if self.plan().switches else None
+
+    @cached_property
+    def hurried(self) -> list[tuple[float, Outcome]]:
+        """Deadlines, each with the outcome of the least effort found for it; none without a switch."""
+        return comparisons.frontier(self.problem, self.plan()) if self.plan().switches else []
+
+    def frontier(self) -> list[tuple[float, float]]:
+        """Pairs (deadline, least effort found); none without a switch."""
+        return [(deadline, outcome.cost) for deadline, outcome in self.hurried]
+
+    @cached_property
+    def _compared(self) -> tuple[list[comparisons.Comparison], list[str]]:
+        added, faults = self.scenario.registry.collect("bifmech_strategies", Strategy, study=self)
+        return comparisons.compare(self.problem, self.plan(), self.own_schedule, added), faults
+
+    def compare(self) -> list[comparisons.Comparison]:
+        """The plan beside doing nothing, the paper's mechanism, the scenario's own schedule and plugins' strategies."""
+        return self._compared[0]
+
+    def sections(self) -> tuple[list["Section"], list[str]]:
+        """The report sections that plugins add, and the faults of plugins that failed."""
+        from bifmech.report.parts import Section
+
+        found, faults = self.scenario.registry.collect("bifmech_report_sections", Section, study=self)
+        return found, self._compared[1] + faults
+
+    def _table(self, name: str, given: Mapping[str, Any]) -> dict[str, Any]:
+        """A study's table in the scenario, under what the caller gives."""
+        given = {key: value for key, value in given.items() if value is not None and (key != "ignore" or value)}
+        own = dict(getattr(self.scenario.document, name) or {})
+        if given.keys() & {"vary", "table"}:
+            own = {key: value for key, value in own.items() if key not in ("vary", "table")}
+        return own | given | ({"table": str(Path(given["table"]).absolute())} if "table" in given else {})
+
+    def sweep(self, vary: Mapping[str, Any] | None = None, *, runner: Runner | None = None, **settings: Any) -> Sweep:
+        """A plan for each value of one or two parameters, or each row of a `table`. Arguments are those of [sweep]."""
+        with self._in_file():
+            return sweep(
+                self.scenario,
+                SweepSettings.read(self._table("sweep", {"vary": vary, **settings}), "sweep"),
+                runner or Runner(),
+            )
+
+    def cohort(
+        self,
+        vary: Mapping[str, Any] | None = None,
+        *,
+        schedule: Schedule | str | Path | None = None,
+        runner: Runner | None = None,
+        **settings: Any,
+    ) -> Cohort:
+        """One schedule, by default the plan's, over many members. Other arguments are those of [cohort]."""
+        with self._in_file():
+            chosen = CohortSettings.read(self._table("cohort", {"vary": vary, **settings}), "cohort")
+            if schedule is None:
+                # Explaining changes only the reason, so whichever plan exists already has the schedule.
+                prescribed = as_planned(self.plan(explain=True in self._plans).schedule, self.levers)
+            else:
+                prescribed = self._prescription(schedule, chosen.ignore)
+            return cohort(self.scenario, self.problem, chosen, prescribed, runner or Runner())
+
+    def sensitivity(
+        self, vary: Mapping[str, Any] | None = None, *, runner: Runner | None = None, **settings: Any
+    ) -> Sensitivity:
+        """Sobol indices of cost and outcome. Arguments are those of [sensitivity]."""
+        with self._in_file():
+            chosen = SensitivitySettings.read(self._table("sensitivity", {"vary": vary, **settings}), "sensitivity")
+            return sensitivity(self.scenario, chosen, runner or Runner())

@@ -1,0 +1,102 @@
+"""Records a `PopulationDomain`'s dynamics, and checks what it declares."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bifmech.domain.calls import broken, calling, returned
+from bifmech.domain.declaration import BaseDomain, Levels
+from bifmech.domain.populations import Play, PopulationDomain, State, Stock, vector
+from bifmech.domain.shapes import Shape
+from bifmech.errors import suggest
+from bifmech.kernels.arrays import Array, Numbers
+from bifmech.kernels.record import Record, Recorder, Symbol
+
+MAX_POPULATIONS = 50
+MAX_ACTIONS = 50  # of one population
+MAX_STOCKS = 50
+MAX_DIMENSIONS = 100  # free shares and stocks together
+
+
+def shape_of(domain: BaseDomain) -> Shape:
+    if not isinstance(domain, PopulationDomain):
+        words = domain.words()
+        return Shape(tuple(words.populations), tuple(map(tuple, words.actions)), short_keys=("x", "y"))
+    kind = type(domain)
+    populations = returned(domain, "populations", Mapping, "a dict of each population's actions")
+    with calling(kind, "stocks"):
+        stocks = tuple(returned(domain, "stocks", Iterable, "a list of bifmech.Stock"))
+    for name, actions in populations.items():
+        if not (isinstance(name, str) and _are_names(actions) and len(actions) >= 2):
+            raise broken(kind, "populations", f"must give '{name}' a list of two or more different names of actions")
+    for stock in stocks:
+        if not (isinstance(stock, Stock) and _is_range(stock.low, stock.high)):
+            raise broken(kind, "stocks", f"must give each bifmech.Stock a finite low below its high; got {stock!r:.80}")
+    if not (populations and _are_names([*populations, *(stock.name for stock in stocks)])):
+        raise broken(kind, "populations", "needs a population, and a different name for each population and stock")
+    shape = Shape(tuple(populations), tuple(map(tuple, populations.values())), stocks)
+    for what, count, limit in (
+        ("populations", len(populations), MAX_POPULATIONS),
+        ("actions in one population", max(shape.layout.actions), MAX_ACTIONS),
+        ("stocks", len(stocks), MAX_STOCKS),
+        ("free shares and stocks", shape.layout.dimensions, MAX_DIMENSIONS),
+    ):
+        if count > limit:
+            raise broken(kind, "populations", f"has {count:,} {what}, which is over the limit of {limit}")
+    return shape
+
+
+def _are_names(names: Any) -> bool:
+    is_list = isinstance(names, Sequence) and not isinstance(names, str)
+    return is_list and all(isinstance(name, str) and name for name in names) and len(set(names)) == len(names)
+
+
+def _is_range(low: Any, high: Any) -> bool:
+    return isinstance(low, Real) and isinstance(high, Real) and 0 < float(high) - float(low) < np.inf
+
+
+class Recorded(NamedTuple):
+    record: Record
+    coefficients: Array  # along the first axis, in the shape of the levels, the time and the parameters
+    drifts: bool  # whether the time was used
+
+
+def recorded(domain: PopulationDomain, shape: Shape, level: Levels, time: Numbers, like: Numbers = 0.0) -> Recorded:
+    """The equations at these levels and times. The coefficients are broadcast with `like` too."""
+    kind = type(domain)
+    recorder = Recorder(shape.layout.actions, len(shape.stocks))
+    values = {name: vector(shares) for name, shares in zip(shape.populations, recorder.shares, strict=True)}
+    for stock, (low, high), part in zip(shape.stocks, shape.layout.stocks, recorder.stocks, strict=True):
+        values[stock.name] = low + (high - low) * part
+    state = State(values, time)
+    with calling(kind, "dynamics"), np.errstate(all="ignore"):
+        motion = returned(
+            domain, "dynamics", Mapping, "a dict with an entry for each population and stock", level, state
+        )
+        for name in motion.keys() ^ values.keys():
+            fault = "leaves out" if name in values else f"has the unknown name ({suggest(str(name), values)})"
+            raise broken(kind, "dynamics", f"{fault} '{name}' in dynamics()")
+        drives, decays = [], []
+        for name, actions in zip(shape.populations, shape.actions, strict=True):
+            play = _checked_play(kind, name, len(actions), motion[name])
+            *payoffs, last = play.payoffs
+            drives += [play.speed * (payoff - last) for payoff in payoffs]
+            decays += [play.speed * play.temperature] * len(payoffs)
+        drives += [motion[stock.name] / (stock.high - stock.low) for stock in shape.stocks]
+        record, coefficients = recorder.finish(drives, decays, like)
+    if not np.isfinite(coefficients).all():
+        raise broken(kind, "dynamics", "returned NaN or an infinity from dynamics(), within its levers' bounds")
+    return Recorded(record, coefficients, state.time_was_read)
+
+
+def _checked_play(kind: type[BaseDomain], name: str, actions: int, play: Any) -> Play:
+    if not isinstance(play, Play):
+        raise broken(kind, "dynamics", f"must give a bifmech.Play for '{name}' in dynamics(); got {play!r:.60}")
+    if not hasattr(play.payoffs, "__len__") or len(play.payoffs) != actions:
+        raise broken(kind, "dynamics", f"must give '{name}' a list of {actions} payoffs, one for each action")
+    too_cold = not isinstance(play.temperature, Symbol) and np.min(play.temperature) < 0
+    if too_cold or (not isinstance(play.speed, Symbol) and np.min(play.speed) <= 0):
+        raise broken(kind, "dynamics", f"gives '{name}' a temperature below zero, or a speed that is not above zero")
+    return play

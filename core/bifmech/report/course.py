@@ -1,0 +1,172 @@
+"""The report's section on what happens: time courses for every model, and the pictures that fit its shape."""
+
+from collections.abc import Sequence
+from functools import partial
+from textwrap import fill
+from typing import Any
+
+import numpy as np
+
+from bifmech.domain.lever import Lever
+from bifmech.domain.shapes import Shape
+from bifmech.kernels.arrays import Array
+from bifmech.planning.planner import Plan
+from bifmech.planning.wording import used_levers
+from bifmech.report.charts import draw_branches, label_lever, label_share, legend_below
+from bifmech.report.colours import COLOURS, PALE
+from bifmech.report.parts import Figure, Section
+from bifmech.report.plan_sections import welfare_label
+from bifmech.report.shapes import draw_states, is_triangle, on_page
+from bifmech.simulation.outcome import Outcome
+from bifmech.simulation.portrait import Branches, Portrait
+
+_LINE_STYLES = ("-", "--", ":", "-.")
+_MOST_LINES = 8  # in one panel; of more shares or stocks, those that move most are drawn
+_FIRST_LEVER_COLOUR = 2
+_WIDTH = 5.0  # inches
+_PANEL_HEIGHT = 1.8
+_CLEARLY_MORE = 1.3  # by which a later coordinate must move more than the first, to be drawn in its place
+
+
+def course(plan: Plan, idle: Outcome, portrait: Portrait | None, branches: Branches | None) -> Section:
+    figures = [_timeline(plan, idle)]
+    model = plan.outcome.problem.model
+    when = ", under the conditions at the horizon" if model.system.drifts else ""
+    if portrait:
+        caption = f"Where each state leads once the levers are back at baseline{when}, and the path taken."
+        height = 1.8 if model.layout.dimensions == 1 else 3.7
+        figures.append(Figure("phase-portrait", caption, partial(_draw_portrait, plan, portrait), (_WIDTH, height)))
+    if branches:
+        lever = branches.lever
+        levers = plan.outcome.problem.levers
+        held = "".join(
+            f", with {_acting(one, branches.others[one.name])}" for one in levers if one.name in branches.others
+        )
+        along = f"amount of {lever.title} in the body" if lever.interval else f"level of {lever.title}"
+        caption = f"Equilibria at each {along}{held}{when}. Past a fold, an equilibrium is gone."
+        figures.append(Figure("bifurcation", caption, partial(_draw_bifurcation, plan, branches), (_WIDTH, 3.7)))
+    return Section("course", "What happens", figures=figures)
+
+
+def _acting(lever: Lever, amount: float) -> str:
+    if lever.interval:
+        return f"{lever.show(amount)} of {lever.title} in the body, its peak as doses build up"
+    return f"{lever.title} held at {lever.show(amount)}"
+
+
+def _movement(plan: Plan) -> Array:
+    """How far each share and stock moves, over its range, the way to the target included."""
+    shape = plan.outcome.problem.model.shape
+    visited = np.column_stack([plan.outcome.coordinates, plan.target or plan.end])
+    return np.asarray(np.ptp(shape.amounts(visited), axis=1) / shape.sizes)
+
+
+def _main_row(plan: Plan, shape: Shape) -> int:
+    """The amount that shows best what happens."""
+    movement = _movement(plan)
+    first, most = shape.shown_rows[0], max(shape.shown_rows, key=lambda row: movement[row])
+    return most if movement[most] > _CLEARLY_MORE * movement[first] else first
+
+
+def _timeline(plan: Plan, idle: Outcome) -> Figure:
+    done = plan.outcome
+    shape, levers = done.problem.model.shape, done.problem.levers
+    used = used_levers(levers, plan.schedule) or levers[:1]
+    by_unit = {lever.unit: [one for one in used if one.unit == lever.unit] for lever in used}
+    movement = _movement(plan)
+    drawn = sorted(sorted(shape.shown_rows, key=lambda row: -movement[row])[:_MOST_LINES])
+    groups = [[row for row in drawn if shape.is_share(row)], *([row] for row in drawn if not shape.is_share(row))]
+    groups = [rows for rows in groups if rows]
+    count = len(by_unit) + len(groups) + 1
+
+    def draw(canvas: Any) -> list[Any]:
+        panels = iter(canvas.subplots(count, sharex=True))
+        tracks = []
+        for alike in by_unit.values():
+            tracks += _draw_levers(next(panels), done, alike)
+        for rows in groups:
+            tracks += _draw_amounts(next(panels), done, rows, max(rows, key=lambda row: movement[row]))
+        return tracks + _draw_welfare(next(panels), plan, idle)
+
+    what = "the shares, the stocks" if shape.stocks else "the shares"
+    some = f" Of {len(shape.shown_rows)}, the {_MOST_LINES} that move most are drawn." * (drawn != shape.shown_rows)
+    height = max(7.4, _PANEL_HEIGHT * count + 0.4 + 0.15 * (len(drawn) - 2))
+    return Figure("timeline", f"The schedule, {what} and welfare over time.{some}", draw, (_WIDTH, height))
+
+
+def _legend_above(axes: Any, columns: int = 1) -> None:
+    axes.legend(loc="lower left", bbox_to_anchor=(0, 0.97), ncols=columns, borderpad=0, labelspacing=0.2)
+
+
+def _draw_levers(axes: Any, done: Outcome, alike: Sequence[Lever]) -> list[Any]:
+    """Levers of one unit. Like its neighbours, it returns the tracks that the time slider follows."""
+    for index, lever in enumerate(alike):
+        style, colour = _LINE_STYLES[index % len(_LINE_STYLES)], COLOURS[(_FIRST_LEVER_COLOUR + index) % len(COLOURS)]
+        axes.plot(done.time, done.levels[lever.name], style, color=colour, label=lever.title)
+    first = alike[0]
+    axes.update_datalim([(0, first.baseline)])
+    label_lever(axes.yaxis, first)
+    label = ("Dose" if first.interval else "Level") + (f" ({first.unit})" if first.unit else "")
+    axes.set_ylabel("Rate" if first.unit == "%" else fill(label, 18))
+    _legend_above(axes)
+    return [(axes, done.time, done.levels[lever.name]) for lever in alike]
+
+
+def _draw_amounts(axes: Any, done: Outcome, rows: Sequence[int], followed: int) -> list[Any]:
+    shape = done.problem.model.shape
+    amounts = shape.amounts(done.coordinates)
+    for index, row in enumerate(rows):
+        style = _LINE_STYLES[index % len(_LINE_STYLES)]
+        axes.plot(done.time, amounts[row], style, color=COLOURS[index], label=shape.labels[row])
+    if shape.is_share(rows[0]):
+        label_share(axes.yaxis, "Share")
+        axes.set_ylim(-0.04, 1.04)
+        _legend_above(axes)
+    else:
+        axes.set_ylabel(fill(shape.labels[rows[0]], 16))
+    return [(axes, done.time, amounts[followed])]
+
+
+def _draw_welfare(axes: Any, plan: Plan, idle: Outcome) -> list[Any]:
+    done = plan.outcome
+    axes.plot(done.time, done.welfare, color="black", label="With the plan" if plan.schedule else "Left alone")
+    if plan.schedule:
+        axes.plot(idle.time, idle.welfare, ":", color=COLOURS[-1], label="Left alone")
+    words = done.problem.model.domain.words()
+    axes.set(xlabel=f"Time ({plan.units['time']}s)", ylabel=fill(welfare_label(words), 16))
+    _legend_above(axes, columns=2)
+    return [(axes, done.time, done.welfare)]
+
+
+def _draw_portrait(plan: Plan, portrait: Portrait, canvas: Any) -> list[Any]:
+    model, path = plan.outcome.problem.model, plan.outcome.coordinates
+    shape, axes = model.shape, canvas.subplots()
+    names = shape.actions[0] if is_triangle(model.layout) else [shape.labels[row] for row in shape.coordinate_rows]
+    # The target's basin is always in the first colour.
+    target = model.target_slot[0]
+    basins = np.where(
+        portrait.basins == target, 0, portrait.basins + ((portrait.basins >= 0) & (portrait.basins < target))
+    )
+    draw_states(axes, model.layout, names, portrait.equilibria, portrait.stable, basins, path)
+    if model.has_target:
+        axes.fill([], [], color=PALE[0], label="Leads to the target")
+    if len(portrait.separatrix):
+        axes.plot(*portrait.separatrix.T, "--", color="black", linewidth=1.2, label="Tipping boundary")
+    legend_below(canvas, axes)
+    return [(axes, *on_page(model.layout, path))]
+
+
+def _draw_bifurcation(plan: Plan, branches: Branches, canvas: Any) -> list[Any]:
+    done, lever, axes = plan.outcome, branches.lever, canvas.subplots()
+    shape = done.problem.model.shape
+    row = _main_row(plan, shape)
+    height = shape.amounts(done.coordinates)[row]
+    draw_branches(axes, branches.diagram, lambda _, *coordinates: shape.amounts(np.array(coordinates))[row])
+    axes.plot(done.exposure[lever.name], height, color=COLOURS[1], linewidth=1.2, label="Path")
+    label_lever(axes.xaxis, lever, " in the body" if lever.interval else " acting" if lever.half_life else "")
+    if shape.is_share(row):
+        label_share(axes.yaxis, shape.labels[row])
+    else:
+        axes.set_ylabel(fill(shape.labels[row], 34))
+    legend_below(canvas, axes, columns=4)
+    return [(axes, done.exposure[lever.name], height)]
