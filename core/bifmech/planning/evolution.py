@@ -1,7 +1,9 @@
 """Differential evolution on islands, with constraints ranked before cost.
 
 The mutation is "current-to-pbest/1" (Zhang and Sanderson, JADE, 2009) without crossover, so that it follows a ridge in
-any direction. Constraints are ranked by Deb's rules (2000). SciPy's version takes one population and judges
+any direction. Constraints are ranked by Deb's rules (2000): the smaller violation wins, and then the smaller cost.
+
+Islands are populations that never mix, but are judged in one batch. SciPy's version takes one population and judges
 constraints apart from cost; here both come from one batch of simulations, and a trial that cannot beat its parent is
 never simulated.
 """
@@ -14,14 +16,14 @@ import numpy as np
 
 from bifmech.kernels.arrays import Array
 
-# Takes genes (genes, n) and the cost that each must beat (-inf skips it); returns each one's violation and cost.
+# Takes genes (genes, n) and the cost (n,) that each must beat (-inf skips it); returns violations and costs (n,).
 Judge: TypeAlias = Callable[[Array, Array], tuple[Array, Array]]
 
 _PATIENCE = 12  # generations over which progress is measured, unless the caller says otherwise
 _PRECISION = 2e-7  # costs and violations are kept in single precision, so that no unit's rounding breaks a tie
 _STALLED = 3e-4  # progress, as a share of the cost, that is not worth more generations
 _STUCK_AFTER = 4  # generations in which an island that breaks a constraint must come closer to keeping it
-_STUCK = 0.997  # of its violation then
+_STUCK = 0.997  # of its violation that long ago; with more left, it has come no closer
 _SMALLEST_RATIO = 1e-30  # keeps a ratio of genes finite
 _LEADERS = 6  # a trial is drawn towards one of the best sixth of its island
 _SHORTEST_STRIDE = 0.35  # of the difference between two members; the longest is all of it
@@ -37,15 +39,21 @@ class Population:
 
     @classmethod
     def judged(cls, genes: Array, judge: Judge, to_beat: Array | None = None) -> "Population":
-        islands = genes.shape[1:]
-        to_beat = np.full(islands, np.inf) if to_beat is None else to_beat
+        """Genes with their verdicts. A member that costs more than `to_beat` (islands, members) may be skipped."""
+        size = genes.shape[1:]
+        to_beat = np.full(size, np.inf) if to_beat is None else to_beat
         forgiving = to_beat * (1 + _PRECISION * np.sign(to_beat))
         violation, cost = judge(genes.reshape(len(genes), -1), forgiving.ravel())
-        return cls(genes, violation.astype(np.float32).reshape(islands), cost.astype(np.float32).reshape(islands))
+        return cls(genes, violation.astype(np.float32).reshape(size), cost.astype(np.float32).reshape(size))
 
     @property
     def any_feasible(self) -> bool:
         return not self.violation.all()
+
+    @property
+    def best(self) -> Array:
+        """The genes (genes,) of a ranked population's best."""
+        return self.genes[:, 0, 0]
 
     def best_standing(self) -> tuple[float, float]:
         """The violation and cost of a ranked population's best; less is better."""
@@ -81,24 +89,32 @@ class _Standing(NamedTuple):
 def _finished(earlier: _Standing, now: _Standing) -> bool:
     """Whether every island has stalled, or gains too slowly to catch the leader."""
     feasible = now.violation == 0
-    leader = now.cost.min(where=feasible, initial=np.inf)
-    behind = np.where(feasible, now.cost - leader, 0)
+    least_cost = now.cost.min(where=feasible, initial=np.inf)
+    behind = np.where(feasible, now.cost - least_cost, 0)
     no_closer = earlier.violation - now.violation <= _STALLED * now.violation
-    no_cheaper = np.abs(earlier.cost - now.cost) <= np.maximum(_STALLED * np.abs(now.cost), behind / 2)
+    worthwhile = np.maximum(_STALLED * np.abs(now.cost), behind / 2)
+    no_cheaper = np.abs(earlier.cost - now.cost) <= worthwhile
     return bool((no_closer & no_cheaper).all())
 
 
 def _trials(genes: Array, by_ratio: Array | None, generator: np.random.Generator) -> Array:
-    """One trial for each member of islands that are sorted best first."""
+    """One trial for each member of islands (genes, islands, members) that are sorted best first.
+
+    A member moves towards a `leader`, and along the difference of two other members, `plus` and `minus`.
+    """
     _, islands, members = genes.shape
     island = np.arange(islands)[:, None]
-    draws = generator.random((4, islands, members))
-    leader = genes[:, island, (draws[0] * max(2, members // _LEADERS)).astype(int)]
-    plus = genes[:, island, (draws[1] * members).astype(int)]
-    minus = genes[:, island, (draws[2] * members).astype(int)]
-    stride = _SHORTEST_STRIDE + (1 - _SHORTEST_STRIDE) * draws[3]
+
+    def one_of_the_best(count: int) -> Array:
+        member = (generator.random((islands, members)) * count).astype(int)
+        return genes[:, island, member]
+
+    leader = one_of_the_best(max(2, members // _LEADERS))
+    plus = one_of_the_best(members)
+    minus = one_of_the_best(members)
+    stride = _SHORTEST_STRIDE + (1 - _SHORTEST_STRIDE) * generator.random((islands, members))
     trials = genes + stride * (leader - genes + plus - minus)
-    if by_ratio is not None:
+    if by_ratio is not None:  # the same move in logarithms, where all four are positive
         above = leader[by_ratio] * plus[by_ratio]
         below = genes[by_ratio] * minus[by_ratio]
         usable = (above > 0) & (below > _SMALLEST_RATIO * above)
@@ -121,19 +137,21 @@ def evolve(
     """Improve each island until the generations run out, or its best member has long stopped improving.
 
     The genes that `by_ratio` lists move by ratios rather than differences, so that their size does not matter, and a
-    trade of strength against duration is a straight line.
+    trade of strength against duration is a straight line. `repair` brings trials (genes, islands, members) within
+    bounds, and `first_feasible` stops at any member that keeps the constraints.
     """
     history: list[_Standing] = []
     for _ in range(generations):
         population = population.fittest(population.cost.shape[1])
         genes, violation, cost = population.genes, population.violation, population.cost
-        history.append(_Standing(violation[:, 0], np.where(violation[:, 0] == 0, cost[:, 0], 0)))
+        feasible = violation == 0
+        history.append(_Standing(violation[:, 0], np.where(feasible[:, 0], cost[:, 0], 0)))
         if first_feasible and population.any_feasible:
             break
         if len(history) > patience and _finished(history[-patience], history[-1]):
             break
         trials = repair(_trials(genes, by_ratio, generator))
-        to_beat = np.where(violation == 0, cost, np.inf)
+        to_beat = np.where(feasible, cost, np.inf)
         if len(history) > _STUCK_AFTER and population.any_feasible:
             # An island that is stuck short of the constraints drifts to the longest runs, the slowest to judge.
             stuck = history[-1].violation > _STUCK * history[-1 - _STUCK_AFTER].violation

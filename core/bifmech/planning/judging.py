@@ -1,4 +1,9 @@
-"""Estimates, for whole batches, how well schedules keep a problem's limits and what they cost under its objective."""
+"""Estimates, for whole batches, how well schedules keep a problem's limits and what they cost under its objective.
+
+A *violation* is the sum of the amounts by which a schedule misses the goal and the limits, and 0 if it keeps them all.
+The *margin* asks that it still meets the goal with each lever somewhat weaker or stronger; a *corner* is one such
+choice, -1 or 1 for each lever. Arrays are (n,), one entry a schedule, unless they say otherwise.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,23 +21,30 @@ from bifmech.simulation.tracing import ROUGH, trace
 
 _PANELS = 7  # while the levers are on, and again after, at the least fineness
 _AFTERMATH = 48  # paces that a run is followed for after the levers have gone
+_EVEN_FOR = 4  # paces; panels are about evenly spaced for that long, and grow geometrically later
+_HALF_LIVES_A_PACE = 4  # a lagging lever adds a pace for so many half-lives, so it is followed for 12 of them
 _HAIR = 1e-3  # of the tolerance, kept in hand so that another integrator agrees
-_SLACK = 1e-4  # of a floor, a level or a budget of money, kept in hand for the error of the estimate
+_SLACK = 1e-4  # of a floor or a budget of money, kept in hand for the error of the estimate
+_LEVEL_SLACK_DIVISOR = 10  # a level to reach keeps that much less, as it is read off the states with no quadrature
 _TIE_BREAK = 2e-3  # the most that effort weighs under the other objectives
 _LEAST_SIZE = 1e-3  # of a measure's usual size, so that steps are still charged for where the measure is zero
 
 
 def sampled_run(problem: Problem, table: Timetable, fineness: int) -> Run:
     """A run with nodes for Simpson's rule, closest together where things move: early on, and as the levers go."""
-    model, panels = problem.model, _PANELS * fineness
+    model = problem.model
+    panels = _PANELS * fineness
     last = table.last_active()
-    ease = 4 * model.pace
-    during = ease * (1 + last / ease) ** (np.arange(1, panels)[:, None] / panels) - ease
+    even_for = _EVEN_FOR * model.pace
+    progress = np.arange(1, panels)[:, None] / panels
+    during = even_for * (1 + last / even_for) ** progress - even_for  # (panels - 1, n), between 0 and `last`
     slowest_lever = max((lever.half_life or 0.0 for lever in problem.levers), default=0.0)
-    after = last + np.geomspace(model.pace / fineness, _AFTERMATH * (model.pace + slowest_lever / 4), panels)[:, None]
+    aftermath = _AFTERMATH * (model.pace + slowest_lever / _HALF_LIVES_A_PACE)
+    after = last + np.geomspace(model.pace / fineness, aftermath, panels)[:, None]  # (panels, n)
     table = table.with_times(np.vstack([during, after]))
     if intervals := [lever.interval for lever in problem.levers if lever.interval]:
-        table = table.with_times(np.arange(0, last.max(), min(intervals) / fineness)[:, None])
+        between_doses = np.arange(0, last.max(), min(intervals) / fineness)
+        table = table.with_times(between_doses[:, None])
     return run(model, table, parts=2)
 
 
@@ -40,11 +52,13 @@ def _arrival(done: Run, tolerance: float) -> Array:
     """When each run comes within tolerance of the target to stay, between its nodes."""
     # Nearly straight in time, whether the state closes in exponentially or runs right up to the target.
     excess = np.log((done.distance() + tolerance) / (2 * tolerance))
-    time, member = done.path_time, np.arange(done.table.size)
-    outside = len(time) - 1 - (excess[::-1] > 0).argmax(axis=0)
-    inside = np.minimum(outside + 1, len(time) - 1)
-    last_two = np.array([outside, inside])
-    return first_at_or_below_zero(time[last_two, member], excess[last_two, member])
+    time = done.path_time  # (points, n), as is `excess`
+    final = len(time) - 1
+    last_outside = final - (excess[::-1] > 0).argmax(axis=0)
+    first_inside = np.minimum(last_outside + 1, final)
+    crossing = np.array([last_outside, first_inside])
+    member = np.arange(done.table.size)
+    return first_at_or_below_zero(time[crossing, member], excess[crossing, member])
 
 
 @dataclass(frozen=True)
@@ -60,7 +74,7 @@ class Judge:
 
     @cached_property
     def looks_along_the_way(self) -> bool:
-        """Otherwise the states at the knots say everything."""
+        """Whether runs must be sampled between their knots. Otherwise the states at the knots say everything."""
         problem, settings = self.problem, self.problem.settings
         limits = (settings.welfare_floor, problem.money_budget, problem.level)
         return settings.objective != "effort" or self.fineness > 1 or any(one is not None for one in limits)
@@ -78,38 +92,57 @@ class Judge:
 
     @cached_property
     def usual_measure(self) -> float:
+        """The size of the objective's measure over one pace, which frees costs of their unit."""
         model = self.problem.model
         return model.pace * (1.0 if self.problem.settings.objective == "time" else model.usual_value)
 
     @cached_property
     def _idle_value(self) -> float:
+        """The present value of doing nothing."""
         model, settings = self.problem.model, self.problem.settings
         idle = trace(model, self.problem.timetable([]), settings.discount_rate, _PANELS, ROUGH).idle
         return float(present_value(idle, model.value(idle.nodes), settings)[0])
 
     def __call__(self, table: Timetable, to_beat: Array) -> tuple[Array, Array]:
-        """Each schedule's violation and cost, both free of units. One that cannot win is not simulated further."""
+        """Each schedule's violation and cost, both free of units.
+
+        The cheap checks come first. A schedule that cannot beat its `to_beat` is simulated no further, and its
+        violation is infinite. `to_beat` is inf where the rival breaks a constraint, and -inf to skip a schedule.
+        """
         problem = self.problem
+        by_effort = problem.settings.objective == "effort"
+
+        # What is known without a run.
         totals = problem.totals(table)
         effort = problem.weights @ totals / self._usual_effort
         violation = problem.excess_effort(totals)
         complexity = STEP_PENALTY * table.changes()
-        by_effort = problem.settings.objective == "effort"
         cost = effort * (1 + complexity)
         hopeful = cost <= to_beat if by_effort else to_beat > -np.inf
-        if self.looks_along_the_way and len(chosen := np.flatnonzero(hopeful)):
+
+        # The schedule as it is.
+        if self.looks_along_the_way and hopeful.any():
+            chosen = np.flatnonzero(hopeful)
             done = sampled_run(problem, table.take(chosen), self.fineness)
             violation[chosen] += self._violation(done, self._shortfall(done))
             if not by_effort:
-                tie_break = _TIE_BREAK * effort / (effort + 1)
-                measure = self.measure(done) / self.usual_measure
-                size = np.abs(measure) + _LEAST_SIZE
-                cost[chosen] = measure + size * (complexity + tie_break)[chosen]
-            hopeful &= (cost <= to_beat) & ((violation == 0) | (to_beat == np.inf))
-        if len(chosen := np.flatnonzero(hopeful)):
+                cost[chosen] = self._cost(done, effort[chosen], complexity[chosen])
+            rival_is_infeasible = to_beat == np.inf
+            hopeful &= (cost <= to_beat) & ((violation == 0) | rival_is_infeasible)
+
+        # Its weaker and stronger versions.
+        if hopeful.any():
+            chosen = np.flatnonzero(hopeful)
             violation[chosen] += self._at_the_margin(table.take(chosen))
         violation[~hopeful] = np.inf
         return violation, cost
+
+    def _cost(self, done: Run, effort: Array, complexity: Array) -> Array:
+        """The measure, made a little worse by each step and by effort, so that they settle near ties."""
+        measure = self.measure(done) / self.usual_measure
+        size = np.abs(measure) + _LEAST_SIZE
+        tie_break = _TIE_BREAK * effort / (effort + 1)
+        return np.asarray(measure + size * (complexity + tie_break))
 
     def measure(self, done: Run) -> Array:
         """The objective's own measure of sampled runs, signed so that less is better."""
@@ -127,7 +160,7 @@ class Judge:
         """Zero for runs that meet the goal, and above 1 for the others."""
         if self.problem.level is None:
             return distance_from_tipping(done)
-        gap = self.problem.level.gap(done, self.problem.settings.horizon) + self._slack / 10
+        gap = self.problem.level.gap(done, self.problem.settings.horizon) + self._slack / _LEVEL_SLACK_DIVISOR
         return np.where(gap > 0, 1 + gap, 0.0)
 
     def _violation(self, done: Run, shortfall: Array) -> Array:
@@ -135,9 +168,12 @@ class Judge:
         problem, settings = self.problem, self.problem.settings
         violation = shortfall + problem.breach(done, self._slack)
         if problem.level is None:
-            distance = done.distance()
-            from_horizon = (done.table.knots >= settings.horizon).repeat(done.parts, axis=0)[: len(distance)]
-            miss = (distance * from_horizon).max(axis=0) - (1 - _HAIR * self.fineness) * settings.tolerance
+            # A run that tips must also be within tolerance of the target from the horizon on.
+            distance = done.distance()  # (points, n)
+            late_knots = done.table.knots >= settings.horizon
+            late_points = late_knots.repeat(done.parts, axis=0)[: len(distance)]
+            allowed = (1 - _HAIR * self.fineness) * settings.tolerance
+            miss = (distance * late_points).max(axis=0) - allowed
             violation += np.maximum(miss, 0) * (shortfall == 0)
         if problem.money_budget is not None:
             violation += overspend(money_moved(done, settings.horizon) * (1 + self._slack), problem.money_budget)
@@ -146,15 +182,17 @@ class Judge:
     def _at_the_margin(self, table: Timetable) -> Array:
         """The shortfall summed over the corners, and the violation of any schedule that has not been run yet."""
         problem = self.problem
-        factors = 1 + problem.settings.margin * self.corners
-        if not self.looks_along_the_way:  # one batch is faster than two
+        count = table.size
+        factors = 1 + problem.settings.margin * self.corners  # (levers, versions)
+        not_run_yet = not self.looks_along_the_way
+        if not_run_yet:  # it goes first, as a version of itself, since one batch is faster than two
             factors = np.hstack([np.ones((len(factors), 1)), factors])
         if not factors.size:
-            return np.zeros(table.size)
-        versions = table.take(np.tile(np.arange(table.size), factors.shape[1]))
-        versions = problem.scaled(versions, factors.repeat(table.size, axis=1))
+            return np.zeros(count)
+        copies = table.take(np.tile(np.arange(count), factors.shape[1]))
+        versions = problem.scaled(copies, factors.repeat(count, axis=1))
         done = sampled_run(problem, versions, self.fineness) if problem.level else run(problem.model, versions)
-        shortfall = self._shortfall(done)
-        if not self.looks_along_the_way:
-            shortfall[: table.size] = self._violation(done, shortfall)[: table.size]
-        return np.asarray(shortfall.reshape(-1, table.size).sum(axis=0))
+        shortfall = self._shortfall(done)  # (versions * n,)
+        if not_run_yet:
+            shortfall[:count] = self._violation(done, shortfall)[:count]
+        return np.asarray(shortfall.reshape(-1, count).sum(axis=0))

@@ -7,19 +7,22 @@ import numpy as np
 from bifmech.kernels.arrays import Array
 from bifmech.simulation.problem import Control
 
-LEVEL_DIGITS = 3
-TIME_DIGITS = 4
+LEVEL_DIGITS = 3  # as many as a person would set a rate or a dose to
+TIME_DIGITS = 4  # of a schedule's whole length, so that its brief steps keep some digits too
 EXACT = 12  # digits: whatever a reader is to enact is shown unrounded
-_SMALLEST_EXPONENT = -40
-_POWERS_OF_TEN = 10.0 ** np.arange(_SMALLEST_EXPONENT, 309)  # looking one up is faster than computing it
+_TINY = 1e-30  # gives zero a logarithm
+_SMALLEST_EXPONENT = -40  # leaves room for the digits of that
+_LARGEST_EXPONENT = 308  # of any float
+_POWERS_OF_TEN = 10.0 ** np.arange(_SMALLEST_EXPONENT, _LARGEST_EXPONENT + 1)  # faster to look up than to compute
 _FORGIVEN = 1e-9  # of the last digit, so that a round number stays as it is
 
 
 def significant(values: Array, digits: int, size: Array | None = None) -> Array:
     """Rounded to this many digits of `size`, which by default is each value's own."""
     size = np.abs(values) if size is None else size
-    first_digit = np.floor(np.log10(size + 1e-30)).astype(int)
-    unit = _POWERS_OF_TEN[first_digit + 1 - digits - _SMALLEST_EXPONENT]
+    first_exponent = np.floor(np.log10(size + _TINY)).astype(int)
+    last_exponent = first_exponent + 1 - digits
+    unit = _POWERS_OF_TEN[last_exponent - _SMALLEST_EXPONENT]
     return np.asarray(np.rint(values / unit) * unit)
 
 
@@ -32,12 +35,22 @@ def enactable(control: Control, push: Array) -> Array:
 
 
 def rounded_up(value: float, digits: int = LEVEL_DIGITS) -> float:
-    """The very float that the rounded number gives when it is typed in."""
+    """A number rounded towards plus infinity, as the very float that it gives when it is typed in.
+
+    Args:
+        value: A finite number, such as the least level that works.
+        digits: How many significant digits to keep.
+
+    >>> rounded_up(0.12301), rounded_up(0.123), rounded_up(1234, digits=2)
+    (0.124, 0.123, 1300.0)
+    """
     if not value:
         return 0.0
-    unit = 10.0 ** (math.floor(math.log10(abs(value))) + 1 - digits)
-    return float(f"{math.ceil(value / unit - _FORGIVEN) * unit:.12g}")
+    first_exponent = math.floor(math.log10(abs(value)))
+    unit = 10.0 ** (first_exponent + 1 - digits)
+    units = math.ceil(value / unit - _FORGIVEN)
+    return float(f"{units * unit:.{EXACT}g}")
 
 
 def rounded_down(value: float, digits: int = LEVEL_DIGITS) -> float:
-    return 0.0 - rounded_up(-value, digits)
+    return 0.0 - rounded_up(-value, digits)  # a bare minus would turn 0 into -0

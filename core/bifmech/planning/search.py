@@ -1,7 +1,15 @@
 """The search over a family of pulses, for whatever a caller assesses.
 
-Islands of one, two and all pulses race each other. The winner is then challenged by its neighbours, which add, drop or
-swap a pulse, until none beats it (variable neighbourhood search; Mladenovic and Hansen, 1997). Last, it is rounded.
+An *island* is a population whose members may use only some of the pulses, its *support* (see `pulses.py`).
+
+1. Seed an island for each small group of pulses, and one for all of them (`proposals.py`).
+2. Race them: evolve all for a short *heat* (`evolution.py`), drop the worse half, and run the last few to the end.
+3. Challenge the winner with a race of its neighbours, which add, drop or swap a pulse, until none beats it (variable
+   neighbourhood search; Mladenovic and Hansen, 1997).
+4. Round the winner to what a person could enact, and evolve it a little so that it still keeps the constraints.
+
+A *violation* is 0 for a schedule that keeps every constraint, which is then *feasible*. A *pace* is the time in which
+the model forgets its past.
 
 Until that rounding, nothing depends on a unit or on the order of the levers: times are drawn in paces, levels as
 shares of their caps, and costs are compared as multiples of a usual size.
@@ -15,29 +23,37 @@ from typing import TypeAlias
 import numpy as np
 
 from bifmech.kernels.arrays import Array
+from bifmech.planning import proposals
 from bifmech.planning.evolution import Population, evolve
-from bifmech.planning.pulses import LADDER, Pulses
+from bifmech.planning.pulses import Pulses
 from bifmech.simulation.timetable import Timetable
 
-# Takes a timetable and the cost that each schedule must beat; returns each one's violation and cost.
+# Takes n schedules and the cost (n,) that each must beat; returns each one's violation (n,) and cost (n,).
 Assess: TypeAlias = Callable[[Timetable, Array], tuple[Array, Array]]
 
 STEP_PENALTY = 1e-3  # each further change of level must save this share, so that schedules stay simple
 SEED = 0  # fixed, so that the same input gives the same plan
 _SEEDS = 96  # schedules drawn for each island
 _MEMBERS = 48  # of those, the best that stay
-_FINALISTS = 4  # islands that go on after the heat
+_FINALISTS = 4  # islands that go on after the heats
 _PATIENCE = 6  # generations for each pulse: the length of a heat, and the time in which a final must make progress
-_PATIENT_PULSES = (2, 5)  # fewer pulses, or more, count as this many
+_LEAST_PATIENT = 2  # pulses; fewer count as this many, since no heat is any use if it is shorter
+_MOST_PATIENT = 5  # pulses; more count as this many, to bound the time
 _FINAL = 6  # heats, at most, that the last islands run for
-_CHALLENGES = 6  # at most
-_FRESH_STARTS = 4  # where lingering pays
-_ROUNDING_MEMBERS = 32
-_ROUNDING_GENERATIONS = 2
-_RESCUE_GENERATIONS = 30  # instead, if no rounded schedule keeps the constraints at first, or rounding costs much
-_WORTH_ANOTHER = 2e-3  # the share that a challenge must gain for another to follow
+_CHALLENGES = 6  # at most, to bound the time
+_MANY_PULSES = 3  # with more, one challenge of a narrow optimum may miss a better ridge
+_FRESH_STARTS = 4  # where lingering pays, as each may end in another local optimum
+_ROUNDING_SEEDS = 2 * _SEEDS  # they have only one island
+_ROUNDING_MEMBERS = 32  # of those, the best that stay
+_ROUNDING_GENERATIONS = 2  # few, as the best is already among the seeds or next to them
+_RESCUE_GENERATIONS = 30  # instead, if no rounded schedule keeps the constraints at first, or lingering pays
+_WORTH_ANOTHER = 2e-3  # the share of the cost that a challenge must save for another to follow
+_CLEARLY_CLOSER = 0.02  # the same for the violation, while nothing is feasible
 _FIRST_WINDOW = 12  # paces within which the first pulses lie; most switches take fewer
-_MANY_DOSES = 100  # in a window; from there on each run is slow, so fewer are tried
+_FIRST_PERIODS = 4  # added to that window, so that it holds several doses however slow they are
+_WINDOW_GROWTH = 4  # from one window to the next, so that a few reach any horizon
+_MANY_DOSES = 100  # in a window; from there on each run is slow
+_SLOW_BREADTH = 0.5  # so the breadth is cut to this
 
 
 def search(
@@ -59,6 +75,8 @@ def search(
 
 @dataclass
 class _Search:
+    """One search's settings and random numbers. Supports are (pulses, islands)."""
+
     pulses: Pulses
     assess: Assess
     first_feasible: bool
@@ -66,21 +84,24 @@ class _Search:
     generator: np.random.Generator = field(default_factory=lambda: np.random.default_rng(SEED))
 
     def from_scratch(self) -> Population:
-        supports = self.pulses.supports()
-        leader = self.race(self.seed(supports), supports, protected=supports.shape[1] - 1)
+        """Race the first islands, and challenge the winner until it stands. The result is ranked."""
+        supports = proposals.first_supports(self.pulses)
+        island_of_all = supports.shape[1] - 1
+        leader = self.race(self.seed(supports), supports, protected=island_of_all)
         defences = 0
         for _ in range(_CHALLENGES):
-            best = leader.genes[:, 0, 0]
             satisfied = self.first_feasible and leader.any_feasible
-            if defences == self.defences_needed or satisfied or not self.pulses.in_use(best).any():
+            does_nothing = not self.pulses.in_use(leader.best).any()
+            if defences == self.defences_needed or satisfied or does_nothing:
                 break
-            challenger = self.challenge(best)
+            challenger = self.challenge(leader.best)
             defences = 0 if _gains_on(challenger, leader) else defences + 1
             leader = challenger  # never worse, as it started with the leader among its members
         return leader
 
     def challenge(self, best: Array) -> Population:
-        genes, supports = self.pulses.neighbours(best, int(self.breadth * _SEEDS), self.generator)
+        """Race the neighbours of one schedule's genes (genes,). The result is ranked."""
+        genes, supports = proposals.neighbours(self.pulses, best, int(self.breadth * _SEEDS), self.generator)
         return self.race(Population.judged(genes, self.judge), supports, protected=0)
 
     def rounded(self, leader: Population) -> Population:
@@ -89,9 +110,9 @@ class _Search:
         def judge(genes: Array, to_beat: Array) -> tuple[Array, Array]:
             return self.assess(self.pulses.timetable(genes), to_beat)
 
-        best = leader.genes[:, 0, 0]
-        population = Population.judged(self.pulses.blurred(best, 2 * _SEEDS, self.generator), judge)
-        repair = partial(self.pulses.repair, supports=self.pulses.in_use(best)[:, None])
+        seeds = proposals.blurred(self.pulses, leader.best, _ROUNDING_SEEDS, self.generator)
+        population = Population.judged(seeds, judge)
+        repair = partial(self.pulses.repair, supports=self.pulses.in_use(leader.best)[:, None])
         generations = _ROUNDING_GENERATIONS if population.any_feasible and not self.lingers else _RESCUE_GENERATIONS
         population = population.fittest(_ROUNDING_MEMBERS)
         return evolve(population, judge, repair, generations, self.generator, by_ratio=self.pulses.by_ratio).ranked()
@@ -110,38 +131,49 @@ class _Search:
 
     @property
     def patience(self) -> int:
-        pulses = len(self.pulses.moves) if self.is_narrow else 0
-        return _PATIENCE * int(np.clip(pulses, *_PATIENT_PULSES))
+        """The generations in a heat. Following a narrow ridge takes longer the more pulses there are."""
+        count = len(self.pulses.moves) if self.is_narrow else _LEAST_PATIENT
+        return _PATIENCE * int(np.clip(count, _LEAST_PATIENT, _MOST_PATIENT))
 
     @property
     def defences_needed(self) -> int:
-        """How many challenges in a row the leader must withstand. The first islands cover every plain shape."""
+        """How many challenges in a row the leader must withstand."""
         pulses = self.pulses
         count = len(pulses.moves)
         plain = not (pulses.period.any() or pulses.has_lead.any()) and pulses.problem.settings.objective != "money"
-        if count <= (2 if plain else 1):
+        covered_by_first_islands = 2 if plain else 1
+        if count <= covered_by_first_islands:
             return 0
-        return 2 if self.is_narrow and count > 3 else 1
+        return 2 if self.is_narrow and count > _MANY_PULSES else 1
 
     def judge(self, genes: Array, to_beat: Array) -> tuple[Array, Array]:
         return self.assess(self.pulses.timetable(genes, rounded=False), to_beat)
 
     def seed(self, supports: Array) -> Population:
         """Scatter pulses over ever longer windows of time, until some work or the horizon is reached."""
-        pulses, period = self.pulses, self.pulses.period.max()
-        window = _FIRST_WINDOW * pulses.problem.model.pace + 4 * period
+        pulses = self.pulses
+        period = pulses.period.max()
+        window = _FIRST_WINDOW * pulses.problem.model.pace + _FIRST_PERIODS * period
         while True:
-            # A cap may be far above what is needed, so first see how weak a pulse can be and still work.
-            ladder = Population.judged(pulses.ladder(min(window, pulses.horizon / 2), supports), self.judge)
-            weakest = np.where(ladder.violation == 0, LADDER, LADDER[1]).min(axis=1) * LADDER[1]
+            weakest = self.weakest_levels(min(window, pulses.horizon / 2), supports)
             count = int(self.breadth * _SEEDS)
-            genes = pulses.scatter(min(window, pulses.horizon), weakest, count, supports, self.generator)
+            genes = proposals.scatter(pulses, min(window, pulses.horizon), weakest, count, supports, self.generator)
             population = Population.judged(genes, self.judge)
             if window >= pulses.horizon or population.any_feasible:
                 return population
-            window *= 4
-            if pulses.delayed.any() and window > _MANY_DOSES * period > 0:
-                self.breadth = min(self.breadth, 0.5)
+            window *= _WINDOW_GROWTH
+            if pulses.delayed.any() and period > 0 and window > _MANY_DOSES * period:
+                self.breadth = min(self.breadth, _SLOW_BREADTH)
+
+    def weakest_levels(self, duration: float, supports: Array) -> Array:
+        """The least level (islands,) worth drawing, as a cap may be far above what is needed.
+
+        It is one rung below the weakest that works for this duration, and at least two rungs below the cap.
+        """
+        rung = proposals.LADDER[1]
+        ladder = Population.judged(proposals.ladder(self.pulses, duration, supports), self.judge)
+        working = np.where(ladder.violation == 0, proposals.LADDER, rung)
+        return np.asarray(working.min(axis=1) * rung)
 
     def race(self, population: Population, supports: Array, protected: int) -> Population:
         """Halve the islands after each short heat, always keeping the `protected` one, and run the last to the end."""
@@ -149,12 +181,15 @@ class _Search:
         while supports.shape[1] > _FINALISTS:
             population = self.improve(population, supports, self.patience)
             rivals = [island for island in population.island_order() if island != protected]
-            kept = np.array([protected, *rivals])[: max(_FINALISTS, supports.shape[1] // 2)]
-            population, supports, protected = population.islands(kept), supports[:, kept], 0
+            places = max(_FINALISTS, supports.shape[1] // 2)
+            kept = np.array([protected, *rivals])[:places]
+            population = population.islands(kept)
+            supports = supports[:, kept]
+            protected = 0  # its new place
         return self.improve(population, supports, _FINAL * self.patience).ranked()
 
     def improve(self, population: Population, supports: Array, generations: int) -> Population:
-        nudge = partial(self.pulses.nudge, supports=supports, generator=self.generator)
+        nudge = partial(proposals.nudge, self.pulses, supports=supports, generator=self.generator)
         return evolve(
             population,
             self.judge,
@@ -170,5 +205,6 @@ class _Search:
 def _gains_on(challenger: Population, leader: Population) -> bool:
     """Whether the best of one ranked population is clearly better than the best of another."""
     if not leader.any_feasible:
-        return bool(challenger.violation[0, 0] < (1 - 10 * _WORTH_ANOTHER) * leader.violation[0, 0])
-    return bool(leader.cost[0, 0] - challenger.cost[0, 0] > _WORTH_ANOTHER * abs(leader.cost[0, 0]))
+        return bool(challenger.violation[0, 0] < (1 - _CLEARLY_CLOSER) * leader.violation[0, 0])
+    saving = leader.cost[0, 0] - challenger.cost[0, 0]
+    return bool(saving > _WORTH_ANOTHER * abs(leader.cost[0, 0]))

@@ -14,16 +14,22 @@ from bifmech.simulation.outcome import Outcome, replay
 from bifmech.simulation.problem import Problem
 from bifmech.simulation.schedule import to_schedule
 
-_ATTEMPTS = 6
+_ATTEMPTS = 6  # searches at most, to bound the time; the corners that may be added double with each
 _RANKS_REPLAYED = (0, 3, 15)  # the best may graze a limit that those just behind it keep
-_FINEST = 8
+_FINEST = 8  # times the first mesh's panels; a run takes about as many times longer
 _ESTIMATE_ERROR = 2e-3  # of the measure; with more, the search may have been misled, so it is repeated more finely
-_LEAST_MARGIN_STEP = 1e-3
+_LEAST_MEASURE = 0.1  # of its usual size, so that a measure near zero does not make every error seem large
+_RIVAL_BREADTH = 0.5  # of a full search, as its answer is only a first guess
+_MARGIN_RESOLUTION = 0.02  # of the margin asked; each finer step would take a search of its own
+_LEAST_MARGIN_STEP = 1e-3  # margins are shown to a tenth of a percent
+_MARGIN_DECIMALS = 4  # one more than that
+_STRIDE_GROWTH = 3  # after each success, so that a distant limit takes few searches
 
 
 def _weaker_only(problem: Problem) -> Judge:
     """The judge to start with: of the margin's corners, all levers being weaker is the one that usually binds."""
-    return Judge(problem, -np.ones((len(problem.levers), 1 if problem.settings.margin else 0)))
+    corners = 1 if problem.settings.margin else 0
+    return Judge(problem, np.full((len(problem.levers), corners), -1.0))
 
 
 def _replayed(pulses: Pulses, population: Population, rank: int) -> Outcome:
@@ -31,13 +37,26 @@ def _replayed(pulses: Pulses, population: Population, rank: int) -> Outcome:
     return replay(pulses.problem, to_schedule(table, pulses.problem.levers))
 
 
+def _first_that_holds_up(pulses: Pulses, population: Population) -> Outcome | None:
+    """The replay of a ranked population's best, or of one just behind it, if that bears out the estimate."""
+    for rank in _RANKS_REPLAYED:
+        if population.violation[0, rank] == 0:
+            outcome = _replayed(pulses, population, rank)
+            if holds_up(pulses.problem, outcome):
+                return outcome
+    return None
+
+
 def _misjudged(judge: Judge, outcome: Outcome) -> bool:
+    """Whether the judge's measure of a schedule is so far from the replay's that a finer mesh is worth a search."""
     problem = judge.problem
     if problem.settings.objective == "effort" or judge.fineness == _FINEST:
         return False
-    estimate = judge.measure(sampled_run(problem, problem.timetable(outcome.schedule), judge.fineness))[0]
+    sampled = sampled_run(problem, problem.timetable(outcome.schedule), judge.fineness)
+    estimate = judge.measure(sampled)[0]
     exact = measure(problem, outcome)
-    return bool(abs(estimate - exact) > _ESTIMATE_ERROR * max(abs(exact), 0.1 * judge.usual_measure))
+    size = max(abs(exact), _LEAST_MEASURE * judge.usual_measure)
+    return bool(abs(estimate - exact) > _ESTIMATE_ERROR * size)
 
 
 def find_switch(
@@ -50,45 +69,60 @@ def find_switch(
     """
     if not problem.controls:
         return None
-    pulses, judge = Pulses(problem, at_once=at_once), _weaker_only(problem)
+    pulses = Pulses(problem, at_once=at_once)
+    judge = _weaker_only(problem)
     sound: list[Outcome] = []
     winner = None
     for attempt in range(_ATTEMPTS):
         population = search(pulses, judge, first_feasible=first_feasible, breadth=breadth, near=winner)
         if not population.any_feasible:
             break
-        winner = population.genes[:, 0, 0]
-        replays = (_replayed(pulses, population, rank) for rank in _RANKS_REPLAYED if not population.violation[0, rank])
-        found = next((outcome for outcome in replays if holds_up(problem, outcome)), None)
+        winner = population.best
+        found = _first_that_holds_up(pulses, population)
         if found and (failed := failed_corners(problem, found)).size:
-            judge = replace(judge, corners=np.hstack([judge.corners, failed[:, : 2**attempt]]))
+            added = failed[:, : 2**attempt]  # each corner slows every run, and a few often settle the rest
+            judge = replace(judge, corners=np.hstack([judge.corners, added]))
             winner = None  # another shape may now be best
             continue
-        sound += [found] if found else []
-        if judge.fineness == _FINEST or (found and (first_feasible or not _misjudged(judge, found))):
+        if found:
+            sound.append(found)
+            if first_feasible or not _misjudged(judge, found):
+                break
+        if judge.fineness == _FINEST:
             break
         judge = replace(judge, fineness=2 * judge.fineness)
     best = min(sound, key=lambda outcome: measure(problem, outcome), default=None)
     return best if first_feasible or best is None else tidied(problem, best, judge)
 
 
+def _widest_margin(problem: Problem, found: Outcome) -> tuple[Outcome, float]:
+    """The schedule with the largest margin found, and that margin: by growing strides, and then by bisection."""
+    reached = margin_reached(problem, found)
+    out_of_reach = problem.settings.margin
+    resolution = max(_MARGIN_RESOLUTION * problem.settings.margin, _LEAST_MARGIN_STEP)
+    stride = resolution
+    while out_of_reach - reached > resolution:
+        halfway = (reached + out_of_reach) / 2
+        trial = round(min(reached + stride, halfway), _MARGIN_DECIMALS)
+        if better := find_switch(problem.changed(margin=trial), first_feasible=True):
+            found = better
+            reached = max(trial, margin_reached(problem, better))
+            stride *= _STRIDE_GROWTH
+        else:
+            out_of_reach = trial - 10.0**-_MARGIN_DECIMALS  # so that its rounding cannot bring the same trial back
+    return found, reached
+
+
 def most_robust(problem: Problem, found: Outcome) -> Outcome:
     """Given a schedule that switches, the best found with the largest margin that any reaches."""
-    pulses, asked = Pulses(problem), problem.settings.margin
+    pulses = Pulses(problem)
     # The schedule that comes closest to tipping at the margin asked is seldom far from the most robust.
-    rival = _replayed(pulses, search(pulses, _weaker_only(problem), breadth=0.5), 0)
+    closest = search(pulses, _weaker_only(problem), breadth=_RIVAL_BREADTH)
+    rival = _replayed(pulses, closest, rank=0)
     if rival.schedule and holds_up(problem, rival):
         found = max(found, rival, key=lambda outcome: margin_reached(problem, outcome))
-    reached, out_of_reach = margin_reached(problem, found), asked
-    resolution = stride = max(0.02 * asked, _LEAST_MARGIN_STEP)
-    while out_of_reach - reached > resolution:
-        trial = round(min(reached + stride, (reached + out_of_reach) / 2), 4)
-        if better := find_switch(problem.changed(margin=trial), first_feasible=True):
-            found, reached = better, max(trial, margin_reached(problem, better))
-            stride *= 3
-        else:
-            out_of_reach = trial - _LEAST_MARGIN_STEP / 10
-    attainable = problem.changed(margin=min(reached, asked))
+    found, reached = _widest_margin(problem, found)
+    attainable = problem.changed(margin=min(reached, problem.settings.margin))
     candidates = [outcome for outcome in (find_switch(attainable), found) if outcome and is_sound(attainable, outcome)]
     best = min(candidates, key=lambda outcome: measure(problem, outcome), default=found)
     return tidied(attainable, best, _weaker_only(attainable))

@@ -12,7 +12,8 @@ from bifmech.simulation.problem import Problem
 from bifmech.simulation.schedule import Schedule, Step, to_schedule
 
 _SCREEN = 0.02  # a simpler schedule is replayed if its estimated violation and extra cost are below this share
-_NO_WORSE = 1e-5  # of the measure
+_NO_WORSE = 1e-5  # of the measure; so small a loss is worth a simpler schedule
+_ON_TIME = 1e-9  # of a period; forgives the rounding of times such as 1/3
 
 
 def pauses(schedule: Schedule) -> list[tuple[float, float]]:
@@ -25,19 +26,20 @@ def cut_out(problem: Problem, schedule: Schedule, start: float, end: float) -> l
     """The schedule with this spell taken out and later steps brought forward; None if they would miss their times."""
     periods = np.array([control.period for control in problem.controls if control.period])
     shift = (end - start) / periods
-    if not np.allclose(shift, np.rint(shift), rtol=0, atol=1e-9):
+    if not np.allclose(shift, np.rint(shift), rtol=0, atol=_ON_TIME):
         return None
 
     def earlier(time: float) -> float:
+        # Twelve digits drop the subtraction's noise.
         return float(f"{start + (time - end):.12g}") if time > end else start
 
     before = [step for step in schedule if step.end <= start]
-    return before + [
-        Step(earlier(step.start), earlier(step.end), step.levers) for step in schedule if step.start >= end
-    ]
+    after = [Step(earlier(step.start), earlier(step.end), step.levers) for step in schedule if step.start >= end]
+    return before + after
 
 
 def _simpler(problem: Problem, schedule: Schedule) -> Iterator[Schedule | None]:
+    """The schedule without a pause; without a control, throughout or in one step; and without a step."""
     for start, end in pauses(schedule):
         yield cut_out(problem, schedule, start, end)
     for control in problem.controls:
@@ -51,23 +53,39 @@ def _simpler(problem: Problem, schedule: Schedule) -> Iterator[Schedule | None]:
         yield cut_out(problem, schedule, step.start, step.end)
 
 
+def _candidates(problem: Problem, schedule: Schedule) -> list[list[Step]]:
+    """The distinct simpler schedules that still do something, with equal neighbouring steps merged."""
+    candidates: list[list[Step]] = []
+    for simpler in filter(None, _simpler(problem, schedule)):
+        on_time = replace(problem.timetable(simpler), phase=None)  # what is left keeps its dosing times
+        merged = to_schedule(on_time, problem.levers)
+        if merged and merged != schedule and merged not in candidates:
+            candidates.append(merged)
+    return candidates
+
+
+def _simplified_once(problem: Problem, outcome: Outcome, judge: Judge) -> Outcome | None:
+    """The simpler schedule with the best estimate whose replay is sound and no worse; None if there is none."""
+    candidates = _candidates(problem, outcome.schedule)
+    if not candidates:
+        return None
+    schedules = [outcome.schedule, *candidates]
+    violation, cost = judge(problem.timetable(*schedules), np.full(len(schedules), np.inf))
+    own_cost = cost[0]
+    promising = (violation < _SCREEN) & (cost <= own_cost + _SCREEN * abs(own_cost))
+    promising[0] = False  # the schedule itself
+    own_measure = measure(problem, outcome)
+    bar = own_measure + _NO_WORSE * abs(own_measure)
+    for index in np.argsort(cost):
+        if promising[index]:
+            simpler = replay(problem, schedules[index])
+            if measure(problem, simpler) <= bar and is_sound(problem, simpler):
+                return simpler
+    return None
+
+
 def tidied(problem: Problem, outcome: Outcome, judge: Judge) -> Outcome:
     """Simplify a sound schedule for as long as it stays sound and its measure does not suffer."""
-    while True:
-        candidates: list[list[Step]] = []
-        for schedule in filter(None, _simpler(problem, outcome.schedule)):
-            on_time = replace(problem.timetable(schedule), phase=None)  # what is left keeps its dosing times
-            merged = to_schedule(on_time, problem.levers)
-            if merged and merged != outcome.schedule and merged not in candidates:
-                candidates.append(merged)
-        if not candidates:
-            return outcome
-        table = problem.timetable(outcome.schedule, *candidates)
-        violation, cost = judge(table, np.full(table.size, np.inf))
-        promising = (violation < _SCREEN) & (cost <= cost[0] + _SCREEN * abs(cost[0]))
-        replays = (replay(problem, candidates[index - 1]) for index in np.argsort(cost) if index and promising[index])
-        bar = measure(problem, outcome) + _NO_WORSE * abs(measure(problem, outcome))
-        simpler = next((one for one in replays if measure(problem, one) <= bar and is_sound(problem, one)), None)
-        if simpler is None:
-            return outcome
+    while simpler := _simplified_once(problem, outcome, judge):
         outcome = simpler
+    return outcome

@@ -1,4 +1,8 @@
-"""The cheapest single schedule that switches a given share of a cohort."""
+"""The cheapest single schedule that switches a given share of a cohort.
+
+The planner's search finds the schedule's form on a few members. Its size, one factor on its levels and times, is then
+bisected on all of them.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,7 +12,7 @@ import numpy as np
 from bifmech.domain.scenario import Scenario
 from bifmech.kernels.arrays import Array
 from bifmech.planning.judging import sampled_run
-from bifmech.planning.pulses import Pulses, Shape
+from bifmech.planning.pulses import Pulse, Pulses
 from bifmech.planning.search import STEP_PENALTY, search
 from bifmech.simulation.appraisal import money_moved
 from bifmech.simulation.goals import distance_from_tipping
@@ -19,69 +23,95 @@ from bifmech.studies.members import Members
 from bifmech.studies.shares import Share
 from bifmech.studies.variation import Variants
 
-_SHAPE_SAMPLE = 48
-_FACTORS = (0.8, 1, 1.25, 1.6, 2.5, 4, 8)  # tried on a shape, until one is enough
-_AT_THE_CAP = 0.97
+_FORM_SAMPLE = 48  # members that the search runs every trial on, so few
+_BREADTH = 0.4  # of a plan's search, for the same reason
+_STEP_PENALTY = 5 * STEP_PENALTY  # more than a plan's, as a small saving on so few members may be chance
+_FORMS_SIZED = 3  # each takes a bisection on the whole cohort
+_ONE_SIDED_95 = 1.644854  # the normal distribution's 95th percentile
+_FACTORS = (0.8, 1, 1.25, 1.6, 2.5, 4, 8)  # tried on a form, until one is enough
+_LEAST_FACTOR = 0.25  # the bisection's lower end, far below a size that the search found to be just enough
+_CLOSE_ENOUGH = 1.003  # the ratio of its ends at which it stops, about the last digit of a level
+_AT_THE_CAP = 0.97  # a level above it was meant to be the cap
+_MONEY_FINENESS = 4  # finer than the search's first mesh, as no replay checks this estimate
 
 
 def _overspent(problem: Problem, table: Timetable) -> Array:
     """By what share each schedule goes past the limits on spending. Money is that of the scenario's own values."""
     excess = problem.excess_effort(problem.totals(table))
     if problem.money_budget is not None:
-        money = money_moved(sampled_run(problem, table, fineness=4), problem.settings.horizon)
+        money = money_moved(sampled_run(problem, table, _MONEY_FINENESS), problem.settings.horizon)
         excess += overspend(money, problem.money_budget)
     return excess
 
 
+def _distances(members: Members, table: Timetable) -> Array:
+    """How far (schedules, members) each schedule leaves each member from tipping; 0 where it switches."""
+    by_group = [distance_from_tipping(members.run(model, table)) for _, model in members.groups]
+    return np.hstack([distances.reshape(table.size, -1) for distances in by_group])
+
+
 def cheapest_schedule(scenario: Scenario, stuck: Variants, goal: float, target: Any) -> dict[str, Any]:
-    """Find the shape on a few members, then its size on many, so that the goal is met with 95% confidence."""
+    """Find the form on a few members, then its size on many, so that the goal is met with 95% confidence."""
     problem = Problem.of(scenario.with_plan(target=target))
     pulses = Pulses(problem)
-    few = Members(scenario, stuck.take(slice(_SHAPE_SAMPLE)), target)
+    few = Members(scenario, stuck.take(slice(_FORM_SAMPLE)), target)
     many = Members(scenario, stuck, target)
-
-    def distances(members: Members, table: Timetable) -> Array:
-        return np.hstack(
-            [distance_from_tipping(members.run(model, table)).reshape(table.size, -1) for _, model in members.groups]
-        )
+    needed = int(np.ceil(goal * few.count))
 
     def priced(table: Timetable) -> Array:
-        return np.asarray(problem.effort(table) * (1 + 5 * STEP_PENALTY * table.changes()))
+        return np.asarray(problem.effort(table) * (1 + _STEP_PENALTY * table.changes()))
 
-    def assess(table: Timetable, bar: Array) -> tuple[Array, Array]:
-        cost, violation = priced(table), _overspent(problem, table)
-        violation[cost >= bar] = np.inf
-        if len(chosen := np.flatnonzero(cost < bar)):
-            violation[chosen] += np.sort(distances(few, table.take(chosen)))[:, : int(np.ceil(goal * few.count))].mean(
-                axis=1
-            )
+    def assess(table: Timetable, to_beat: Array) -> tuple[Array, Array]:
+        cost = priced(table)
+        violation = _overspent(problem, table)
+        violation[cost >= to_beat] = np.inf
+        hopeful = np.flatnonzero(cost < to_beat)
+        if len(hopeful):
+            nearest_first = np.sort(_distances(few, table.take(hopeful)))
+            violation[hopeful] += nearest_first[:, :needed].mean(axis=1)
         return violation, cost
 
-    best = search(pulses, assess, breadth=0.4).genes[:, 0]
-    # A few members can flatter a needless second lever, so the best shape for each set of levers is sized.
-    leaders = np.sort(np.unique(pulses.in_use(best), axis=1, return_index=True)[1])[:3]
-
     def enough(table: Timetable) -> bool:
-        switched = Share.of(np.count_nonzero(distances(many, table) == 0), many.count, z=1.644854)
+        count = np.count_nonzero(_distances(many, table) == 0)
+        switched = Share.of(count, many.count, z=_ONE_SIDED_95)
         return switched.interval[0] >= goal or switched.count == switched.total
 
-    sized = [table for place in leaders if (table := _smallest(pulses, best[:, place], enough))]
-    table = min(sized, key=lambda one: float(priced(one)[0]), default=pulses.timetable(best[:, :1]))
+    ranked = search(pulses, assess, breadth=_BREADTH).genes[:, 0]  # (genes, schedules), best first
+    # A few members can flatter a needless second lever, so the best form for each set of levers is sized.
+    _, first_of_each_set = np.unique(pulses.in_use(ranked), axis=1, return_index=True)
+    leaders = np.sort(first_of_each_set)[:_FORMS_SIZED]
+    sized = [table for place in leaders if (table := _smallest(pulses, ranked[:, place], enough))]
+    table = min(sized, key=lambda one: float(priced(one)[0]), default=pulses.timetable(ranked[:, :1]))
     schedule = [] if _overspent(problem, table)[0] else to_schedule(table, problem.levers)
     return {"reached": bool(sized), "schedule": [vars(step) for step in schedule]}
 
 
+def _scaled(pulses: Pulses, genes: Array, factor: float) -> Timetable:
+    """The schedule of genes (genes,), with its levels and times multiplied. A level at its cap stays there."""
+    pulse = pulses.split(genes[:, None, None])
+    scaled = Pulse(
+        level=np.where(pulse.level > _AT_THE_CAP, 1, pulse.level * factor),
+        start=pulse.start * factor,
+        length=pulse.length * factor,
+        lead=pulse.lead * factor,
+    )
+    repaired = pulses.repair(scaled.genes(), supports=pulses.in_use(genes)[:, None])
+    return pulses.timetable(repaired[:, 0])
+
+
 def _smallest(pulses: Pulses, genes: Array, enough: Callable[[Timetable], bool]) -> Timetable | None:
-    """The least multiple of a schedule that is enough, within the budget. A level at its cap stays there."""
-
-    def times(factor: float) -> Timetable:
-        level, start, length, lead = pulses.shape(genes[:, None, None])
-        scaled = Shape(np.where(level > _AT_THE_CAP, 1, level * factor), start * factor, length * factor, lead * factor)
-        return pulses.timetable(pulses.repair(scaled.genes(), pulses.in_use(genes)[:, None])[:, 0])
-
-    affordable = (factor for factor in _FACTORS if not _overspent(pulses.problem, times(factor))[0])
-    low, high = 0.25, next((factor for factor in affordable if enough(times(factor))), None)
-    while high and high > 1.003 * low:
+    """The least multiple of a schedule that is enough, within the budget; None if none of `_FACTORS` is."""
+    for high in _FACTORS:
+        table = _scaled(pulses, genes, high)
+        if not _overspent(pulses.problem, table)[0] and enough(table):
+            break
+    else:
+        return None
+    low = _LEAST_FACTOR
+    while high > _CLOSE_ENOUGH * low:
         middle = np.sqrt(low * high)
-        low, high = (low, middle) if enough(times(middle)) else (middle, high)
-    return times(high) if high else None
+        if enough(_scaled(pulses, genes, middle)):
+            high = middle
+        else:
+            low = middle
+    return _scaled(pulses, genes, high)
