@@ -13,7 +13,16 @@ from typing import Any
 
 
 class InputError(ValueError):
-    """Something the user can fix. It reads `file: field: problem and fix`."""
+    """Something the user can fix. It reads `file: field: problem and fix`.
+
+    Attributes:
+        message: The problem and its fix.
+        field: The key, column or argument at fault, if known.
+        file: The file that holds it, if any.
+
+    >>> print(InputError("must be above 0; got -1", "plan.horizon", "study.toml"))
+    study.toml: plan.horizon: must be above 0; got -1
+    """
 
     def __init__(self, message: str, field: str = "", file: str = "") -> None:
         super().__init__(message, field, file)

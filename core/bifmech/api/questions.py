@@ -87,6 +87,7 @@ class Questions:
         return self._prescription(schedule, ignore).steps
 
     def lever(self, name: str) -> Lever:
+        """The lever with this `name`; raises InputError if there is none."""
         for lever in self.levers:
             if lever.name == name:
                 return lever
@@ -98,7 +99,21 @@ class Questions:
         return [[self.levers[member].name for member in control.members] for control in self._asked.controls]
 
     def changed(self, parameters: Mapping[str, Any] | None = None, **plan: Any) -> Self:
-        """A copy with these parameters and [plan] settings replaced, written as in a scenario file."""
+        """A copy with these parameters and [plan] settings replaced, written as in a scenario file.
+
+        Args:
+            parameters: New values by name; a dotted name such as "row.0.0" reaches inside one.
+            plan: Keys of [plan].
+
+        Returns:
+            A new study, without the scenario's own schedule.
+
+        >>> import bifmech
+        >>> study = bifmech.load("tax-two-sectors")
+        >>> other = study.changed({"max_rate": "70 %"}, horizon="30 year")
+        >>> other.lever("tax_row").high, other.settings.horizon
+        (0.7, 30.0)
+        """
         scenario, parameters = self.scenario, parameters or {}
         dotted = {name: value for name, value in parameters.items() if "." in name}
         plain = {name: value for name, value in parameters.items() if name not in dotted}
@@ -108,34 +123,86 @@ class Questions:
         return type(self)(Scenario.of(raw, scenario.path, scenario.registry).with_plan(**plan))
 
     def plan(self, *, explain: bool = True) -> planner.Plan:
-        """The verdict and its schedule. `explain=False` skips the searches for what is missing."""
+        """The verdict and its schedule. It is computed once, and the same input always gives the same plan.
+
+        Args:
+            explain: False skips the searches for what is missing, which is faster and leaves the schedule as it is.
+
+        >>> import bifmech
+        >>> study = bifmech.load("tax-two-sectors")
+        >>> plan = study.plan()
+        >>> plan.verdict, study.simulate(plan.schedule).lasts
+        ('switch', True)
+        """
         if explain not in self._plans:
             with self._in_file():
                 self._plans[explain] = planner.plan(self._asked, explain=explain)
         return self._plans[explain]
 
     def simulate(self, schedule: Schedule | str | Path = (), ignore: Collection[str] = ()) -> Outcome:
-        """Replay steps, or a schedule file without the columns to `ignore`."""
+        """Replay a schedule finely.
+
+        Args:
+            schedule: Steps, or a schedule file. By default, nothing is done.
+            ignore: Columns of the file to skip.
+
+        Returns:
+            The course over time, its cost, and what lasts.
+
+        >>> import bifmech
+        >>> study = bifmech.load("tax-two-sectors")
+        >>> study.simulate([Step(0, 1, {"tax_column": 0.8})]).lasting_effect
+        'no lasting change'
+        """
         return replay(self.problem, self._steps(schedule, ignore))
 
     def in_words(self, schedule: Schedule) -> str:
-        """A schedule in one line, with nothing rounded."""
+        """A schedule in one line, with nothing rounded.
+
+        Args:
+            schedule: Steps, such as a plan's.
+        """
         return show_schedule(self._steps(schedule), self.levers, self.domain.time_unit)
 
     def worth(self, outcome: Outcome) -> list[str]:
-        """Sentences on an outcome's net present value, payback and money, and on who loses."""
+        """Sentences on an outcome's net present value, payback and money, and on who loses.
+
+        Args:
+            outcome: From `simulate`, or a plan's.
+        """
         return appraisal_sentences(self.problem, outcome.appraisal)
 
     def lasts(self, schedules: Sequence[Schedule]) -> Array:
-        """Whether each of many schedules ends in the target's basin."""
+        """Whether each of many schedules ends in the target's basin.
+
+        Args:
+            schedules: Each a list of steps. They are run in one batch, which is faster than `simulate` on each.
+
+        Returns:
+            One truth value for each.
+
+        >>> import bifmech
+        >>> study = bifmech.load("tax-two-sectors")
+        >>> study.lasts([[Step(0, years, {"tax_column": 0.8})] for years in (1, 8)]).tolist()
+        [False, True]
+        """
         if not schedules:
             return np.zeros(0, dtype=bool)
         return run(self.problem.model, self.problem.timetable(*map(self._steps, schedules))).lasts()
 
     def follow(self, policy: Policy, every: float) -> list[Step]:
-        """The schedule that results when `policy(time, x, y, levels)` sets the levels at each multiple of `every`.
+        """The schedule that results when a feedback policy sets the levels.
 
-        A domain of another shape passes all its coordinates in place of `x, y`.
+        Args:
+            policy: `policy(time, x, y, levels)` gets the levels so far, and returns new ones by name. A domain of
+                another shape passes all its coordinates in place of `x, y`.
+            every: The time between its decisions.
+
+        >>> import bifmech
+        >>> study = bifmech.load("tax-two-sectors")
+        >>> steps = study.follow(lambda time, x, y, levels: {"tax_column": 0.8 if y < 0.6 else 0}, every=1)
+        >>> study.simulate(steps).lasts
+        True
         """
         return follow(self.problem, policy, every)
 
@@ -145,13 +212,30 @@ class Questions:
         }
 
     def game(self, levels: Levels | None = None) -> tuple["Game", Point]:
-        """The game and its two temperatures when this much of each lever acts; the others are at baseline."""
+        """The game and its two temperatures when this much of each lever acts; the others are at baseline.
+
+        Args:
+            levels: By lever name.
+
+        Raises:
+            InputError: Unless the domain is a 2x2 game.
+        """
         return self._paper("game").game(self._levels(levels))
 
     def settle(self, *state: Any, levels: Levels | None = None) -> Array:
-        """The coordinates (d, n) that states come to if this much of each lever stays on.
+        """The states that others come to if this much of each lever stays on.
 
-        Give each coordinate, such as `x, y`, and then any `levels`. All may be arrays. On a cycle, it is one point.
+        Args:
+            state: Each coordinate, such as `x, y`, and then any `levels`. All may be arrays.
+            levels: By lever name; the others are at baseline.
+
+        Returns:
+            Coordinates (d, n). On a cycle, it is one point of it.
+
+        >>> import bifmech
+        >>> study = bifmech.load("tax-two-sectors")
+        >>> study.settle([0.1, 0.9], [0.1, 0.9]).round(2).tolist()
+        [[0.01, 1.0], [0.02, 0.88]]
         """
         model = self._asked.model
         count = model.layout.dimensions
@@ -178,17 +262,56 @@ class Questions:
     def bifurcation(
         self, levers: str | Sequence[str], span: Point | None = None, others: Levels | None = None
     ) -> Diagram:
-        """Every branch and fold along a lever, or several at one level. For a dose, along the amount acting."""
+        """Every branch and fold along a lever, or several at one level. For a dose, along the amount acting.
+
+        Args:
+            levers: A lever's name, or several that move together.
+            span: (low, high); by default, the first lever's whole range.
+            others: The levels of other levers; by default, their baselines.
+
+        Returns:
+            A diagram with `branches`, `folds` and `to_frame()`.
+
+        >>> import bifmech
+        >>> study = bifmech.load("tax-two-sectors")
+        >>> [round(fold.parameter, 2) for fold in study.bifurcation("tax_column").folds]
+        [0.59]
+        """
         return tipping.along_levers(self._asked.model, *self._group(levers, span), self._levels(others))
 
     def tipping_level(self, levers: str | Sequence[str], span: Point | None = None) -> float | None:
-        """The lowest level that, held long enough, switches to the target; None if there is none in the span."""
+        """The lowest level that, held long enough, switches to the target; None if there is none in the span.
+
+        Args:
+            levers: A lever's name, or several that move together.
+            span: (low, high); by default, the first lever's whole range.
+
+        >>> import bifmech
+        >>> study = bifmech.load("tax-two-sectors")
+        >>> round(study.tipping_level("tax_column"), 2)
+        0.59
+        """
         return tipping.tipping_level(self.problem.model, *self._group(levers, span))
 
     def tipping_map(
         self, levers: str | Sequence[str], levels: ArrayLike, durations: ArrayLike, others: Levels | None = None
     ) -> tipping.TippingMap:
-        """Which constant levels, held for which durations, switch for good. `others` are on for as long."""
+        """Which constant levels, held for which durations, switch for good.
+
+        Args:
+            levers: A lever's name, or several that move together.
+            levels: The levels to try.
+            durations: The times to hold each for, from time 0 and within the horizon.
+            others: The levels of other levers, which are on for as long.
+
+        Returns:
+            A map whose `lasts` is (levels, durations).
+
+        >>> import bifmech
+        >>> study = bifmech.load("tax-two-sectors")
+        >>> study.tipping_map("tax_column", levels=[0.2, 0.8], durations=[1, 15]).lasts.tolist()
+        [[False, False], [False, True]]
+        """
         heights, lengths = numbers(levels, "levels").ravel(), numbers(durations, "durations").ravel()
         check_size(heights.size * lengths.size, "runs", 1_000_000)
         if not ((lengths >= 0) & (lengths <= self.settings.horizon)).all():
@@ -204,7 +327,8 @@ class Questions:
     @cached_property
     def hurried(self) -> list[tuple[float, Outcome]]:
         """Deadlines, each with the outcome of the least effort found for it; none without a switch."""
-        return comparisons.frontier(self.problem, self.plan()) if self.plan().switches else []
+        drifts = self._asked.model.system.drifts  # then an earlier deadline would freeze other conditions
+        return comparisons.frontier(self.problem, self.plan()) if self.plan().switches and not drifts else []
 
     def frontier(self) -> list[tuple[float, float]]:
         """Pairs (deadline, least effort found); none without a switch."""
@@ -235,7 +359,21 @@ class Questions:
         return own | given | ({"table": str(Path(given["table"]).absolute())} if "table" in given else {})
 
     def sweep(self, vary: Mapping[str, Any] | None = None, *, runner: Runner | None = None, **settings: Any) -> Sweep:
-        """A plan for each value of one or two parameters, or each row of a `table`. Arguments are those of [sweep]."""
+        """A plan for each value of one or two parameters, or each row of a `table`.
+
+        Args:
+            vary: Parameters, each with a list of values or {from, to, points}. By default, those of [sweep].
+            runner: Where the work is done.
+            settings: Other keys of [sweep].
+
+        Returns:
+            A sweep whose `frame` has one row a plan.
+
+        >>> import bifmech
+        >>> study = bifmech.load("tax-two-sectors")
+        >>> study.sweep({"max_rate": [0.75, 0.8]}).frame["verdict"].tolist()
+        ['switch', 'switch']
+        """
         with self._in_file():
             return sweep(
                 self.scenario,
@@ -251,7 +389,23 @@ class Questions:
         runner: Runner | None = None,
         **settings: Any,
     ) -> Cohort:
-        """One schedule, by default the plan's, over many members. Other arguments are those of [cohort]."""
+        """One schedule over many members.
+
+        Args:
+            vary: Parameters, each with a normal, lognormal or uniform distribution. By default, those of [cohort].
+            schedule: Steps, or a schedule file. By default, the plan's.
+            runner: Where the work is done.
+            settings: Other keys of [cohort], such as `size`.
+
+        Returns:
+            A cohort whose `frame` has one row a member.
+
+        >>> import bifmech
+        >>> study = bifmech.load("tax-two-sectors")
+        >>> members = study.cohort({"row.0.0": {"normal": [10, 1]}}, size=20, share=0, individual=0)
+        >>> len(members.frame)
+        20
+        """
         with self._in_file():
             chosen = CohortSettings.read(self._table("cohort", {"vary": vary, **settings}), "cohort")
             if schedule is None:
@@ -264,7 +418,16 @@ class Questions:
     def sensitivity(
         self, vary: Mapping[str, Any] | None = None, *, runner: Runner | None = None, **settings: Any
     ) -> Sensitivity:
-        """Sobol indices of cost and outcome. Arguments are those of [sensitivity]."""
+        """Sobol indices of cost and outcome.
+
+        Args:
+            vary: Parameters, each with a range [low, high]. By default, those of [sensitivity].
+            runner: Where the work is done.
+            settings: Other keys of [sensitivity], such as `samples`.
+
+        Returns:
+            A result whose `frame` has one row for each output and parameter.
+        """
         with self._in_file():
             chosen = SensitivitySettings.read(self._table("sensitivity", {"vary": vary, **settings}), "sensitivity")
             return sensitivity(self.scenario, chosen, runner or Runner())

@@ -17,7 +17,14 @@ VERDICTS = ("switch", "fragile", "hold", "no-gain", "impossible", "not-found", "
 
 
 def percent(share: float) -> str:
-    """A share for readers, never rounded to all or nothing unless it is."""
+    """A share for readers, never rounded to all or nothing unless it is.
+
+    Args:
+        share: From 0 to 1.
+
+    >>> percent(0.25), percent(0.9997), percent(0.999999), percent(1)
+    ('25.0%', '99.97%', 'over 99.99%', '100.0%')
+    """
     for digits in (1, 2):
         if share in (0, 1) or 0 < round(100 * share, digits) < 100:
             return f"{share:.{digits}%}"
@@ -26,10 +33,17 @@ def percent(share: float) -> str:
 
 @dataclass(frozen=True)
 class Conditions:
-    """The game at some lever levels. Both tables are [row action][column action].
+    """The game at some lever levels. Any entry may be an array.
 
-    Temperature and speed are each a pair (row, column), or one value for both.
-    Speeds are `rate` for selection and `rate / temperature` for learning. Any entry may be an array.
+    Attributes:
+        row: The row population's payoffs, [row action][column action].
+        column: The column population's, indexed in the same way.
+        temperature: A pair (row, column), or one value for both.
+        speed: Likewise. It is `rate` for selection, and `rate / temperature` for learning.
+
+    >>> game = Conditions(row=[[10, 0], [0, 5]], column=[[2, 0], [0, 4]], temperature=(1, 2), speed=1)
+    >>> [float(payoff) for payoff in game.payoffs(x=1, y=1)]
+    [10.0, 2.0]
     """
 
     row: Numbers
@@ -53,17 +67,32 @@ def _is_two(value: object, kind: type) -> bool:
 
 @dataclass(frozen=True)
 class Words:
-    """What verdicts and reports call things. `actions` is two names for each population, or two for both."""
+    """What verdicts and reports call things.
+
+    Attributes:
+        populations: The row's name and the column's.
+        actions: Two names for each population, or two for both.
+        welfare: What the domain's welfare is called.
+        welfare_unit: Its unit.
+        cap: What a lever's upper bound is called.
+        verdicts: Sentences, by verdict, that replace the opening one.
+        remark: Ends every reason.
+        caveats: Shown beside the verdict.
+        currency: A domain that names one is appraised in it, and writes `money_moved`.
+
+    >>> Words(populations=("Buyers", "Sellers"), actions=("Card", "Cash")).share(1)
+    'Sellers on Card'
+    """
 
     populations: Sequence[str] = ("Row", "Column")
     actions: Sequence[Sequence[str]] = (("Action 1", "Action 2"), ("Action 1", "Action 2"))
     welfare: str = "Welfare"
     welfare_unit: str = ""
     cap: str = "cap"
-    verdicts: Mapping[str, str] = field(default_factory=dict)  # replace the opening sentence of these verdicts
-    remark: str = ""  # ends every reason
-    caveats: Sequence[str] = ()  # shown beside the verdict
-    currency: str = ""  # a domain that names one is appraised in it, and writes `money_moved`
+    verdicts: Mapping[str, str] = field(default_factory=dict)
+    remark: str = ""
+    caveats: Sequence[str] = ()
+    currency: str = ""
 
     def __post_init__(self) -> None:
         if _is_two(self.actions, str):
@@ -125,6 +154,30 @@ class Domain(BaseDomain):
 
     `x` is the share of the row population on its first action, and `y` that of the column population on its first.
     Write the methods in NumPy. Levels arrive as arrays, and in a cohort so do parameters; all of them broadcast.
+
+    Attributes:
+        name: What a scenario's `domain` calls it.
+        time_unit: The unit of every time and rate that the methods see.
+        plan_defaults: Defaults for the scenario's [plan] table.
+        maximise: False where welfare should be low.
+        monotone: A promise that each gain over its temperature moves one way with each lever, which lets bifmech
+            prove a target out of reach.
+        temperature_parameters: The parameters that a fit is written to, the row's and the column's.
+
+    >>> from bifmech import parameter
+    >>> class Standards(Domain):
+    ...     name = "standards"
+    ...     max_grant: float = parameter(4, "The most that an adopter is paid", above=0)
+    ...
+    ...     def levers(self):
+    ...         return [Lever("grant", high=self.max_grant)]
+    ...
+    ...     def conditions(self, level):
+    ...         grant = level["grant"]
+    ...         row = [[6 + grant, grant], [0, 4]]
+    ...         return Conditions(row, column=[[6, 0], [0, 4]], temperature=1, speed=1)
+    >>> float(Standards().welfare({"grant": 0}, x=1, y=1))
+    12.0
     """
 
     @abstractmethod

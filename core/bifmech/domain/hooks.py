@@ -1,4 +1,10 @@
-"""The three hooks. A plugin is a module that marks its own versions of them with `@bifmech.hookimpl`."""
+"""The three hooks. A plugin is a module that marks its own versions of them with `@bifmech.hookimpl`.
+
+>>> import bifmech
+>>> @bifmech.hookimpl
+... def bifmech_strategies(study):
+...     yield bifmech.Strategy("Wait and see", schedule=[])
+"""
 
 from collections.abc import Iterable
 from typing import Any

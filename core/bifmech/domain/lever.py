@@ -15,6 +15,29 @@ class Lever:
 
     With a `half_life`, what reaches the game follows the level with that lag. With an `interval` too, the level is a
     dose given at the start of a step and after each interval, and what reaches the game is what is left of all doses.
+
+    Attributes:
+        name: Its key in schedules and in `level`.
+        high: The highest level allowed, its cap.
+        low: The lowest.
+        baseline: The level when nothing is done. Effort is counted from it.
+        label: What reports call it; by default, its name.
+        unit: Of its levels; "%" shows a fraction as a percentage.
+        weight: Of its effort in the cost.
+        half_life: Of what reaches the game; None for no lag.
+        interval: The time between doses; None for a level that is held.
+        increment: Levels come in whole multiples of it, such as tablets.
+        max_total: A limit on its own unweighted effort.
+        ceiling: No cap could reach it. It bounds the advice on what cap would do.
+        dose_scales: Other units that a dose may be written in, such as "mg/kg": each with its factor to `unit`, or
+            a text that says what it lacks.
+        dosed_per: One of those, if in a cohort the plan's doses are to follow each member's own factor.
+
+    >>> Lever("tax", high=0.8, unit="%").show(0.25)
+    '25%'
+    >>> drug = Lever("drug", high=10, unit="mg", half_life=0.5, interval=0.5, increment=2.5)
+    >>> int(drug.applications(0, 3))
+    6
     """
 
     name: str
@@ -22,16 +45,15 @@ class Lever:
     low: Numbers = 0.0
     baseline: Numbers = 0.0
     label: str = ""
-    unit: str = ""  # "%" shows a fraction as a percentage
-    weight: Numbers = 1.0  # of its effort in the cost
+    unit: str = ""
+    weight: Numbers = 1.0
     half_life: Numbers = None
     interval: float | None = None
-    increment: float | None = None  # levels come in whole multiples of it, such as tablets
-    max_total: float | None = None  # of its own unweighted effort
-    ceiling: float = math.inf  # no cap could reach it; bounds the advice on what cap would do
-    # Other units that a dose may be written in, such as "mg/kg": each with its factor to `unit`, or what it lacks.
+    increment: float | None = None
+    max_total: float | None = None
+    ceiling: float = math.inf
     dose_scales: Mapping[str, Numbers] = field(default_factory=dict, hash=False)
-    dosed_per: str = ""  # one of those, if in a cohort the plan's doses are to follow each member's own factor
+    dosed_per: str = ""
 
     @property
     def title(self) -> str:

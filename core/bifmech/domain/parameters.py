@@ -63,7 +63,20 @@ def parameter(
     at_most: float | None = None,
     source: str = "",
 ) -> Any:
-    """Declare a parameter. Write `default` as a scenario would, or `...` for none; the field holds floats in `unit`."""
+    """Declare a field of a `Domain` or of other `Parameters`. The field holds floats in `unit`.
+
+    Args:
+        default: Written as a scenario would, or `...` for none.
+        description: Shown in templates, reference tables and errors.
+        unit: What values are converted to. With one, a bare number is refused.
+        above: A bound, in `unit`, on every number in the value. So are `at_least`, `below` and `at_most`.
+        source: Where the default comes from.
+
+    >>> class Drug(Parameters):
+    ...     half_life: float = parameter("12 hour", "Time for half to clear", unit="day", above=0)
+    >>> Drug().half_life
+    0.5
+    """
     limits = zip(_BOUNDS, (above, at_least, below, at_most), strict=True)
     declared: dict[str, Any] = {
         "unit": unit,
@@ -118,7 +131,16 @@ def numeric_fields(model: type[BaseModel]) -> dict[str, Declaration]:
 
 
 class Parameters(BaseModel):
-    """A frozen group of declared parameters."""
+    """A frozen group of parameters: subclass it, and declare each field with `parameter`. Groups may be nested.
+
+    >>> class Tax(Parameters):
+    ...     rate: float = parameter(0.2, "The share that is taken", at_least=0, at_most=1)
+    >>> Tax.read({"rate": "35 %"}).rate
+    0.35
+    >>> Tax.read({"rat": 0.35})
+    Traceback (most recent call last):
+    bifmech.errors.InputError: rat: is not a known key; did you mean 'rate'?
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", validate_default=True, defer_build=True)
 

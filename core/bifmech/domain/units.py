@@ -136,7 +136,18 @@ def _parse(text: str, decimal: str) -> tuple[float, str]:
 
 
 def is_in(value: object, unit: str) -> bool:
-    """Whether the value is a text such as "2 mg/kg" whose unit measures the same thing as `unit`."""
+    """Whether the value is a text such as "2 mg/kg" whose unit measures the same thing as `unit`.
+
+    Args:
+        value: Anything; only a text can give True.
+        unit: The unit to compare with.
+
+    Raises:
+        InputError: If a text does not start with a number, or its unit is unknown.
+
+    >>> is_in("2 mg/kg", "g/kg"), is_in("2 mg/kg", "mg"), is_in(2, "mg")
+    (True, False, False)
+    """
     return isinstance(value, str) and factor(_parse(value, "")[1], unit) is not None
 
 
@@ -151,7 +162,19 @@ def _needed(unit: str) -> str:
 
 
 def convert(value: object, unit: str = "", decimal: str = "") -> Converted:
-    """A number, a text such as "12 hour" or "80 %", or a pint quantity, as a float in `unit`."""
+    """A number, a text such as "12 hour" or "80 %", or a pint quantity, as a float in `unit`.
+
+    Args:
+        value: It must name its own unit, unless `unit` is empty.
+        unit: The unit wanted; empty for a pure number.
+        decimal: The text's decimal mark, "." or ",", where it is known.
+
+    Raises:
+        InputError: If the value is no finite number, or its unit is missing, unknown or of another kind.
+
+    >>> convert("12 hour", "day"), convert("80 %")
+    (0.5, 0.8)
+    """
     if isinstance(value, Converted):
         return value
     if isinstance(value, str):

@@ -40,21 +40,20 @@ class NamedGame:
 
 
 def read_game(path: str | Path, ignore: Collection[str] = ()) -> NamedGame:
-    """The game in a TOML, CSV, xlsx or .nfg file, with whatever names the file gives.
+    r"""The game in a TOML, CSV, xlsx or .nfg file, with whatever names the file gives.
 
-    Parameters
-    ----------
-    path : the file.
-    ignore : columns of a table to skip.
+    Args:
+        path: The file.
+        ignore: Columns of a table to skip.
 
-    Returns
-    -------
-    `game` is a `Game` for two players with two actions each, and otherwise a `PopulationGame`. `title`, `populations`
-    and `actions` are the names.
+    Returns:
+        `game` is a `Game` for two players with two actions each, and otherwise a `PopulationGame`. `title`,
+        `populations` and `actions` are the names.
 
-    Examples
-    --------
-    >>> read_game("game.nfg").game.qre(1, 2)  # doctest: +SKIP
+    >>> _ = Path("standards.toml").write_text("row = [[10, 0], [0, 5]]\ncolumn = [[2, 0], [0, 4]]")
+    >>> named = read_game("standards.toml")
+    >>> named.title, type(named.game).__name__
+    ('standards', 'Game')
     """
     path = Path(path)
     with located(file=path):

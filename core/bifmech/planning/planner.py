@@ -24,7 +24,9 @@ class Plan:
     """The verdict and its schedule.
 
     Attributes:
+        verdict: "switch", "fragile", "hold", "no-gain", "impossible", "not-found" or "reach".
         reason: The `headline`, and the sentences behind it.
+        start: The state at time 0.
         end: The state at the horizon.
         target: The stable state that the verdict is about; empty in a model that has none.
         cost: The schedule's effort.
@@ -32,8 +34,17 @@ class Plan:
         arrival: When the state comes within tolerance of the target, to stay.
         welfare: At the `start`, and at the horizon with the plan (`end`) and without it (`unaided`).
         held: For a hold, the `state`, `welfare` and relative `gain` in the long run; under doses, means over a cycle.
+        units: Of the times, the cost and any money or doses.
+        schedule: The steps to take; empty where there are none.
         remedy: Where no switch was found, the changes that would do.
         outcome: The schedule's whole replay.
+
+    >>> import bifmech
+    >>> plan = bifmech.load("tax-two-sectors").plan()
+    >>> plan.verdict, plan.outcome.lasts, plan.margin >= 0.1
+    ('switch', True, True)
+    >>> list(plan.to_frame().columns)
+    ['start', 'end', 'tax_row', 'tax_column']
     """
 
     verdict: Verdict

@@ -19,18 +19,57 @@ def as_percent(*axes: Any) -> None:
 
 
 def label_share(axis: Any, name: str) -> None:
+    """Label an axis of shares, and show its ticks as percentages.
+
+    Args:
+        axis: `axes.xaxis` or `axes.yaxis`.
+        name: The label; a long one is wrapped.
+
+    >>> from matplotlib.figure import Figure
+    >>> axes = Figure().subplots()
+    >>> label_share(axes.yaxis, "Adopters")
+    >>> axes.get_ylabel(), axes.yaxis.get_major_formatter()(0.25)
+    ('Adopters', '25%')
+    """
     as_percent(axis)
     axis.set_label_text(fill(name, 34))
 
 
 def label_lever(axis: Any, lever: Lever, suffix: str = "") -> None:
+    """Label an axis with a lever's title and unit.
+
+    Args:
+        axis: `axes.xaxis` or `axes.yaxis`.
+        lever: If its unit is "%", the ticks become percentages.
+        suffix: Follows the title.
+
+    >>> from matplotlib.figure import Figure
+    >>> axes = Figure().subplots()
+    >>> label_lever(axes.xaxis, Lever("drug", high=10, unit="mg"), " in the body")
+    >>> axes.get_xlabel()
+    'drug in the body (mg)'
+    """
     if lever.unit == "%":
         as_percent(axis)
     axis.set_label_text(fill(lever.title + suffix + (f" ({lever.unit})" if lever.unit not in ("", "%") else ""), 44))
 
 
 def legend_below(canvas: Any, *panels: Any, columns: int = 3) -> None:
-    """One legend for the panels, with each label once."""
+    """One legend for the panels, with each label once.
+
+    Args:
+        canvas: A matplotlib figure with constrained layout, such as a report's `Figure` draws on.
+        panels: The axes whose labels it shows.
+        columns: Of the legend.
+
+    >>> from matplotlib.figure import Figure
+    >>> canvas = Figure(layout="constrained")
+    >>> panels = canvas.subplots(1, 2)
+    >>> lines = [axes.plot([0, 1], label="Plan") for axes in panels]
+    >>> legend_below(canvas, *panels)
+    >>> [text.get_text() for text in canvas.legends[0].texts]
+    ['Plan']
+    """
     entries = {
         label: handle for axes in panels for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
     }
@@ -38,9 +77,21 @@ def legend_below(canvas: Any, *panels: Any, columns: int = 3) -> None:
 
 
 def draw_branches(axes: Any, diagram: Diagram, height: Callable[..., Numbers]) -> None:
-    """Stable branches solid, unstable ones dashed, and folds marked, at `height(parameter, x, y)`.
+    """Draw a bifurcation diagram: stable branches solid, unstable ones dashed, and folds marked.
 
-    In a domain of another shape, `height` gets all the coordinates in place of `x, y`.
+    Args:
+        axes: Matplotlib axes.
+        diagram: From `Study.bifurcation`.
+        height: What to plot, as `height(parameter, x, y)`. In a domain of another shape, it gets all the coordinates
+            in place of `x, y`.
+
+    >>> import bifmech
+    >>> study = bifmech.load("tax-two-sectors")
+    >>> from matplotlib.figure import Figure
+    >>> axes = Figure().subplots()
+    >>> draw_branches(axes, study.bifurcation("tax_column"), lambda tax, x, y: x)
+    >>> sorted({line.get_label() for line in axes.lines})
+    ['Fold', 'Stable', 'Unstable']
     """
     for branch in diagram.branches:
         style, label = ("-", "Stable") if branch.stable else ("--", "Unstable")
@@ -58,7 +109,23 @@ def draw_branches(axes: Any, diagram: Diagram, height: Callable[..., Numbers]) -
 
 
 def draw_tipping_map(axes: Any, tipping: TippingMap, lever: Lever, time_unit: str) -> None:
-    """The levels and durations that switch for good, and their border."""
+    """The levels and durations that switch for good, and their border.
+
+    Args:
+        axes: Matplotlib axes.
+        tipping: From `Study.tipping_map`, with at least two levels and two durations.
+        lever: Labels the levels.
+        time_unit: Labels the durations.
+
+    >>> import bifmech
+    >>> study = bifmech.load("tax-two-sectors")
+    >>> from matplotlib.figure import Figure
+    >>> axes = Figure().subplots()
+    >>> tipping = study.tipping_map("tax_column", levels=[0.2, 0.8], durations=[1, 15])
+    >>> draw_tipping_map(axes, tipping, study.lever("tax_column"), "year")
+    >>> axes.get_xlabel()
+    'Duration (years)'
+    """
     lasts = tipping.lasts.astype(float)
     axes.contourf(tipping.durations, tipping.levels, lasts, [-1, 0.5, 2], colors=(PALE[1], PALE[0]))
     if 0 < lasts.mean() < 1:

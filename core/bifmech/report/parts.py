@@ -31,7 +31,18 @@ def shown(value: object) -> str:
 
 @dataclass(frozen=True)
 class Table:
-    """`name` names its CSV and LaTeX files."""
+    """A table in a report.
+
+    Attributes:
+        name: Names its CSV and LaTeX files.
+        caption: Shown with it.
+        columns: The headings.
+        rows: Each with one cell for each column; None for an empty one.
+
+    >>> table = Table("costs", "Cost by lever.", ["Lever", "Cost"], [["tax", 1.5], ["grant", 4.0]])
+    >>> table.to_frame()["Cost"].tolist()
+    [1.5, 4.0]
+    """
 
     name: str
     caption: str
@@ -74,10 +85,19 @@ class Table:
 
 @dataclass(frozen=True)
 class Figure:
-    """`draw` takes an empty matplotlib figure, `size` inches large, in the report's style.
+    """A figure in a report.
 
-    To follow the time slider, it returns a list of (axes, x values, y values), with one value for each of the plan's
-    `outcome.time`.
+    Attributes:
+        name: Names its files.
+        caption: Shown with it.
+        draw: Takes an empty matplotlib figure in the report's style. To follow the time slider, it returns a list of
+            (axes, x values, y values), with one value for each of the plan's `outcome.time`.
+        size: Width and height, in inches.
+
+    >>> def draw(canvas):
+    ...     canvas.subplots().plot([0, 1, 2], [0.1, 0.4, 0.9])
+    >>> Figure("uptake", "Uptake by year.", draw).size
+    (5.0, 3.5)
     """
 
     name: str
@@ -93,7 +113,24 @@ class Figure:
 
 @dataclass(frozen=True)
 class Section:
-    """`text` is plain paragraphs. `facts` is JSON data, which summary.json stores under the section's `name`."""
+    """A part of a report, as the hook `bifmech_report_sections` gives it.
+
+    Attributes:
+        name: Its key in summary.json.
+        title: Its heading.
+        text: Plain paragraphs.
+        figures: Its `Figure`s.
+        tables: Its `Table`s.
+        facts: JSON data, which summary.json stores under `name`.
+
+    >>> import bifmech
+    >>> @bifmech.hookimpl
+    ... def bifmech_report_sections(study):
+    ...     count = len(study.levers)
+    ...     yield Section("levers", "Levers", [f"There are {count}."], facts={"count": count})
+    >>> next(bifmech_report_sections(bifmech.load("tax-two-sectors"))).facts
+    {'count': 2}
+    """
 
     name: str
     title: str

@@ -30,6 +30,13 @@ class Appraisal:
         payback: The time from which the discounted gain so far stays positive; None if it never does.
         parties: Each party's part of the net present value.
         held: Whether the last levels were taken to go on for ever, as a hold's do.
+        currency: The domain's; empty where it names none.
+
+    >>> import bifmech
+    >>> study = bifmech.load("tax-two-sectors")
+    >>> appraisal = study.simulate([bifmech.Step(0, 8, {"tax_column": 0.8})]).appraisal
+    >>> appraisal.net_present_value > appraisal.within_horizon, appraisal.held
+    (True, False)
     """
 
     net_present_value: float

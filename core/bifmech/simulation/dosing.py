@@ -16,7 +16,19 @@ _NOISE = 1e-13  # the share of a time that converting and adding may have change
 
 @dataclass(frozen=True)
 class Dose:
-    """One dose of a lever; `number` counts that lever's doses from 1."""
+    """One dose of a lever, as `Outcome.doses` lists them.
+
+    Attributes:
+        time: When it is given, in the domain's time unit.
+        lever: The lever's name.
+        amount: In the lever's unit.
+        number: Counts that lever's doses from 1.
+
+    >>> import bifmech
+    >>> outcome = bifmech.load("cancer-lactate-inhibitor").simulate([Step(0, 1, {"inhibitor": 7.5})])
+    >>> outcome.doses[-1]
+    Dose(time=0.5, lever='inhibitor', amount=7.5, number=2)
+    """
 
     time: float
     lever: str

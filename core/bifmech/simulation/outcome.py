@@ -32,13 +32,21 @@ class Outcome:
     """What a schedule does.
 
     Attributes:
+        schedule: Its steps in order, each naming every lever.
         time: From 0 to the horizon; a time repeats where a level jumps. The other arrays run over it.
         coordinates: (d, times): each population's shares except its last, and then the stocks. `names` has their keys.
         levels: Each lever as it is set.
         exposure: Each lever as it reaches the game.
+        welfare: The domain's own measure.
         cost: The schedule's effort.
         lasts: Whether it ends in the target's basin, once the levers have gone.
         arrival: When it comes within tolerance of the target to stay, be that after the horizon; None if never.
+
+    >>> import bifmech
+    >>> study = bifmech.load("tax-two-sectors")
+    >>> outcome = study.simulate([Step(0, 8, {"tax_column": 0.8})])
+    >>> outcome.cost, outcome.lasts, [round(share, 2) for share in outcome.end]
+    (6.4, True, [1.0, 0.88])
     """
 
     schedule: list[Step]

@@ -25,6 +25,16 @@ class Step:
 
     A dose is given at `start`, and again after each interval. Only where the step before ends at `start` with the same
     dose, and was ended to change another lever, do its doses keep their times instead.
+
+    Attributes:
+        start: When the levels are set.
+        end: When they return to baseline, unless another step starts then.
+        levers: Each level, by its lever's name.
+
+    >>> import bifmech
+    >>> study = bifmech.load("tax-two-sectors")
+    >>> study.simulate([Step(0, 8, {"tax_column": 0.8})]).lasting_effect
+    'switches for good'
     """
 
     start: float
@@ -37,7 +47,21 @@ Schedule: TypeAlias = Sequence[Step]
 
 @dataclass(frozen=True)
 class Strategy:
-    """A schedule to show beside the plan."""
+    """A schedule to show beside the plan, as the hook `bifmech_strategies` gives it.
+
+    Attributes:
+        name: What the comparison calls it.
+        schedule: Its steps.
+        note: Shown beside its results.
+
+    >>> import bifmech
+    >>> @bifmech.hookimpl
+    ... def bifmech_strategies(study):
+    ...     caps = {lever.name: lever.high for lever in study.levers}
+    ...     yield Strategy("Flat out", [Step(0, study.settings.horizon, caps)])
+    >>> next(bifmech_strategies(bifmech.load("tax-two-sectors"))).schedule
+    [Step(start=0, end=20.0, levers={'tax_row': 0.8, 'tax_column': 0.8})]
+    """
 
     name: str
     schedule: Schedule
