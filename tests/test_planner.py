@@ -176,3 +176,9 @@ def test_comparisons(example):
     assert not compared["Do nothing"].lasts
     assert compared["The paper's mechanism, within the bounds"].lasts
     assert compared["The plan"].cost < compared["Your schedule"].cost < compared["Levers always at their maximum"].cost
+
+
+def test_the_fastest_course_stops_once_it_has_arrived(example):
+    plan = example("cancer-lactate-inhibitor").changed(objective="time").plan(explain=False)
+    assert plan.arrival == pytest.approx(4.74795, abs=1e-4)
+    assert plan.cost <= 100

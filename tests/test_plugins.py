@@ -279,7 +279,7 @@ def test_debug_works_before_and_after_the_command_and_for_late_failures(cli, plu
     late = plugin(*method("describe(self, x, y)", "'here' if x < 0.9 else {}['late']"))
     command = ["plan", "habits/example.toml", "--plugin", late]
     for arguments in (["--debug", *command], [*command, "--debug"], ["--debug", *command, "--debug"]):
-        assert cli(*arguments, status=2).count("Traceback") == 1
+        assert cli(*arguments, status=2).count("The command failed:\nTraceback") == 1
     error = cli(*command, status=2)
     assert place("['late']") in error
     assert "Traceback" not in error

@@ -74,7 +74,7 @@ def _no_return(plan: Plan, found: Robustness, levers: Sequence[Lever]) -> str:
             "margin left, and one that stops just before that dose relapses."
         )
     earlier = "one step earlier" if plan.outcome.problem.settings.min_step else "just before that"
-    return f"The point of no return: {stop}, with no margin left. Stopped {earlier}, the system falls back."
+    return f"The point of no return: {stop}, with no margin left. Stopped {earlier}, the switch fails."
 
 
 def certainty(plan: Plan, found: Robustness, asked: float, levers: Sequence[Lever]) -> Section:

@@ -7,6 +7,7 @@ import numpy as np
 from bifmech.domain.checks import peak_exposure
 from bifmech.domain.lever import Lever
 from bifmech.kernels.arrays import Array
+from bifmech.kernels.fates import UNDECIDED
 from bifmech.simulation.model import Model
 from bifmech.simulation.outcome import Outcome
 from bifmech.simulation.systems.base import Diagram
@@ -46,7 +47,7 @@ def portrait(model: Model, grid: Array) -> Portrait:
     return Portrait(
         equilibria=model.layout.coordinates(states),
         stable=np.arange(states.shape[1]) < stable.shape[1],
-        basins=landscape.destination(model.layout.state(grid)),
+        basins=landscape.destination(model.layout.state(grid)) if stable.size else np.full(grid.shape[1], UNDECIDED),
         separatrix=paper.separatrix({one.name: one.baseline for one in model.levers}) if paper else np.zeros((0, 2)),
     )
 

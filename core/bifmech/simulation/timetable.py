@@ -95,9 +95,9 @@ class Timetable:
         return np.asarray(efforts)
 
     def changes(self) -> Array:
-        """How often each schedule changes a level after time 0, so a wait before the first step counts too."""
+        """How often each schedule changes a level after time 0: a first wait counts, and so does a stop at the end."""
         real = self.knots[1:] > self.knots[:-1]
         own_or_first = np.where(real, np.arange(len(real))[:, None], real.argmax(axis=0))
         latest_real = np.maximum.accumulate(own_or_first, axis=0)
         push = self.push[:, latest_real, np.arange(self.size)]
-        return np.asarray((push[:, 1:] != push[:, :-1]).sum(axis=(0, 1)))
+        return np.asarray(np.count_nonzero(np.diff(push, axis=1, append=0), axis=(0, 1)))

@@ -100,18 +100,21 @@ def _scaled(pulses: Pulses, genes: Array, factor: float) -> Timetable:
 
 
 def _smallest(pulses: Pulses, genes: Array, enough: Callable[[Timetable], bool]) -> Timetable | None:
-    """The least multiple of a schedule that is enough, within the budget; None if none of `_FACTORS` is."""
-    for high in _FACTORS:
-        table = _scaled(pulses, genes, high)
-        if not _overspent(pulses.problem, table)[0] and enough(table):
-            break
-    else:
+    """The least multiple of a schedule that is enough; None if the budget or `_FACTORS` run out first."""
+
+    def goes_far_enough(factor: float) -> bool:
+        table = _scaled(pulses, genes, factor)
+        return bool(_overspent(pulses.problem, table)[0]) or enough(table)
+
+    high = next(filter(goes_far_enough, _FACTORS), None)
+    if high is None:
         return None
     low = _LEAST_FACTOR
     while high > _CLOSE_ENOUGH * low:
         middle = np.sqrt(low * high)
-        if enough(_scaled(pulses, genes, middle)):
+        if goes_far_enough(middle):
             high = middle
         else:
             low = middle
-    return _scaled(pulses, genes, high)
+    table = _scaled(pulses, genes, high)
+    return None if _overspent(pulses.problem, table)[0] else table
