@@ -12,6 +12,7 @@ import bifmech
 import population_domains
 from bifmech import Step
 from bifmech.domain.scenario import EXAMPLES
+from bifmech.planning.holding import better_than_target
 from bifmech.planning.planner import plan
 from bifmech.simulation.model import Model
 from bifmech.simulation.outcome import replay
@@ -260,3 +261,26 @@ def test_every_2x2_example_gets_the_same_answer_from_the_general_system(example,
     assert (general.verdict, general.target) == (exact.verdict, pytest.approx(exact.target, abs=1e-9))
     measure = "net_present_value" if study.settings.objective == "welfare" else "cost"
     assert getattr(general, measure) == pytest.approx(getattr(exact, measure), rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('return state["fish"]', 'return np.mean([state["fish"], 1 - state["fish"] / 2])', "mixes the entries"),
+        ('-level["fine"]', '-np.sum([level["fine"]])', "mixes the entries of an array in dynamics()"),
+        ("def welfare(", "def wellfare(", "did you mean welfare()?"),
+        ('-level["fine"]', '-level["fien"]', "did you mean 'fine'"),
+        ('-level["fine"]', '-max(level["fine"], 0)', "np.maximum for an if or max"),
+        ('"fish": fish *', '"fsh": fish *', "unknown name 'fsh' in dynamics(); did you mean 'fish'"),
+        ('"fish": fish *', '"fish": 0 * fish *', "never changes the stock 'fish'"),
+    ],
+)
+def test_a_slip_that_would_give_another_models_answer_is_refused(cli, write, old, new, message):
+    plugin = write("mine.py", SOURCE.replace(old, new))
+    assert message in cli("plan", write("mine.toml", 'domain = "commons"'), "--plugin", plugin, status=2)
+
+
+def test_a_slow_switch_to_a_better_state_is_not_offered_as_a_hold():
+    study = load("market", WALLED | {"max_electric": 5}, target={"hybrid": 1})
+    held = better_than_target(study.problem)
+    assert held.state[1] > 0.99

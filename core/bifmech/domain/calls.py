@@ -7,6 +7,11 @@ from typing import Any
 from bifmech.domain.declaration import BaseDomain
 from bifmech.errors import InputError, PluginError, place_of, plugin_failure
 
+_ON_ARRAYS = (
+    "use NumPy functions, as levels are arrays: np.where or np.maximum for an if or max, np.exp for math.exp, and a "
+    "plain list, not np.array, to gather payoffs"
+)
+
 
 def _place(kind: type[BaseDomain], member: str) -> str:
     """The line of a method that the plugin wrote, or else of its class."""
@@ -28,7 +33,10 @@ def calling(kind: type[BaseDomain], member: str = "") -> Iterator[None]:
     except (Exception, SystemExit) as error:
         if isinstance(error, PluginError) or (isinstance(error, InputError) and error.field):
             raise
-        raise plugin_failure(kind.name, error, _place(kind, member)) from error
+        failure = plugin_failure(kind.name, error, _place(kind, member))
+        if isinstance(error, TypeError | ValueError) and any(word in str(error) for word in ("array", "broadcast")):
+            raise PluginError(f"{failure.message.rstrip('. ')}; {_ON_ARRAYS}", file=failure.file) from error
+        raise failure from error
 
 
 def returned(domain: BaseDomain, method: str, wanted: type | tuple[type, ...], what: str, *arguments: Any) -> Any:

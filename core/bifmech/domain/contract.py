@@ -1,6 +1,8 @@
 """What a domain must get right to be used at all. It is checked whenever a scenario is loaded."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from difflib import get_close_matches
+from inspect import isfunction
 from typing import Any, Literal, get_args, get_origin
 
 import numpy as np
@@ -16,11 +18,11 @@ from bifmech.domain.checks import (
     checked_parties,
     checked_welfare,
     described,
-    peak_exposure,
 )
 from bifmech.domain.declaration import BaseDomain, Domain, Words
 from bifmech.domain.lever import Lever
 from bifmech.domain.populations import PopulationDomain
+from bifmech.domain.probing import FLOWS, check_entry_by_entry, check_stocks
 from bifmech.domain.recording import recorded, shape_of
 from bifmech.domain.shapes import Shape
 from bifmech.errors import InputError, suggest
@@ -28,8 +30,8 @@ from bifmech.kernels.arrays import Numbers
 
 # Not two points, so that an axis of populations or of actions cannot pass for the axis of points.
 _PUSH = np.array([0.0, 0.1, 0.2, 0.3, 0.4])  # of the way from a lever's baseline to its top
-_STATES_AT_A_BOUND = 200  # at which a stock must not move out of its range
-_STILL = 1e-12  # of its range, in a unit of time
+_OPTIONAL = (*FLOWS, "payoffs_by_party", "other_readings", "describe", "stocks", "words")
+_NEARLY_THE_SAME = 0.92  # as difflib measures it: one slip in a name of seven letters
 _ROUNDING = 1e-6  # of the largest payoff: far above rounding, and far below a forgotten flow
 
 
@@ -41,6 +43,21 @@ def check_attributes(kind: type[BaseDomain]) -> None:
     for name in ("maximise", "monotone"):
         if getattr(kind, name) not in (True, False):
             raise broken(kind, name, f"must set {name} to True or False; got {getattr(kind, name)!r}")
+    _check_spelling(kind)
+
+
+def _check_spelling(kind: type[BaseDomain]) -> None:
+    """A misspelt method would leave the default in its place, and so give another model's answers."""
+    left_at_default = [
+        name for name in _OPTIONAL if getattr(getattr(kind, name, None), "__module__", "").startswith("bifmech.")
+    ]
+    for name, member in vars(kind).items():
+        if (
+            isfunction(member)
+            and name not in _OPTIONAL
+            and (meant := get_close_matches(name, left_at_default, cutoff=_NEARLY_THE_SAME))
+        ):
+            raise broken(kind, name, f"has a method {name}() that bifmech never calls; did you mean {meant[0]}()?")
 
 
 def read_domain(kind: type[BaseDomain], parameters: Mapping[str, Any]) -> BaseDomain:
@@ -82,9 +99,10 @@ def check_contract(domain: BaseDomain) -> list[Lever]:
         _check_temperature_parameters(domain)
     if isinstance(domain, PopulationDomain):
         _check_one_each(domain, "dynamics", recorded(domain, shape, level, moment.time).coefficients)
-        _check_stocks(domain, shape, levers)
-    for method in ("welfare", "running_cost", "money_moved"):
+    for method in FLOWS:
         _check_one_each(domain, method, [checked_flow(domain, method, shape, moment)])
+    check_entry_by_entry(domain, shape, moment)
+    check_stocks(domain, shape, levers)
     check_parties(domain, shape, moment)
     _check_readings(domain, shape, moment)
     return levers
@@ -95,25 +113,6 @@ def _check_one_each(domain: BaseDomain, method: str, values: Iterable[Numbers]) 
         if np.shape(value) not in ((), (1,), _PUSH.shape):
             fault = f"returned shape {np.shape(value)} from {method}() where one number for each level belongs"
             raise broken(type(domain), method, f"{fault}; tables have one payoff in each cell")
-
-
-def _check_stocks(domain: PopulationDomain, shape: Shape, levers: Sequence[Lever]) -> None:
-    """Equilibria are looked for only within the stocks' ranges, so one that leaves its own would void the proofs."""
-    from bifmech.populations.tape import linearised  # its kernels are slow to load, and a 2x2 domain needs none
-
-    generator = np.random.default_rng(0)
-    ends = {lever.name: [lever.low, peak_exposure(lever, lever.high)] for lever in levers}
-    level = {name: generator.choice(both, _STATES_AT_A_BOUND) for name, both in ends.items()}
-    time = np.zeros(_STATES_AT_A_BOUND)
-    record, coefficients, _ = recorded(domain, shape, level, time, time)
-    for row, stock in enumerate(shape.stocks, shape.layout.free_shares):
-        for bound, outward in ((stock.low, -1), (stock.high, 1)):
-            coordinates = shape.some_states(_STATES_AT_A_BOUND)
-            coordinates[row] = bound
-            slopes = linearised(record, coefficients, shape.layout.state(coordinates))[0]
-            if (outward * slopes[row] > _STILL).any():
-                fault = f"lets the stock '{stock.name}' pass its bound of {bound:g}; widen its range in stocks()"
-                raise broken(type(domain), "stocks", fault)
 
 
 def check_parties(domain: BaseDomain, shape: Shape, moment: Moment) -> None:

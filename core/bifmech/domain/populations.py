@@ -11,6 +11,8 @@ from bifmech.domain.declaration import BaseDomain, Levels, percent
 from bifmech.errors import suggest
 from bifmech.kernels.arrays import Numbers
 
+_COMMON = 0.2  # a share that a state's description mentions
+
 
 @dataclass(frozen=True)
 class Stock:
@@ -155,10 +157,15 @@ class PopulationDomain(BaseDomain):
         return {}
 
     def describe(self, state: State) -> str:
-        """One state, as a phrase that can follow "from" or "to". By default, each population's commonest action."""
+        """One state, as a phrase that can follow "from" or "to". By default, each population's commonest actions."""
         parts = []
         for name, actions in self.populations().items():
-            commonest = int(np.argmax(state[name]))
-            parts.append(f"{percent(float(state[name][commonest]))} of {name} on {actions[commonest]}")
-        parts += [f"{stock.title} at {state[stock.name]:.3g}" for stock in self.stocks()]
+            shares = state[name]
+            first, *others = np.argsort(-shares, kind="stable")
+            parts.append(f"{percent(float(shares[first]))} of {name} on {actions[first]}")
+            if len(actions) > 2:
+                parts += [
+                    f"{percent(float(shares[one]))} on {actions[one]}" for one in others if shares[one] >= _COMMON
+                ]
+        parts += [f"{stock.title} at {float(f'{state[stock.name]:.3g}'):g}" for stock in self.stocks()]
         return parts[0] if len(parts) == 1 else f"{', '.join(parts[:-1])} and {parts[-1]}"

@@ -57,6 +57,11 @@ def _is_range(low: Any, high: Any) -> bool:
     return isinstance(low, Real) and isinstance(high, Real) and 0 < float(high) - float(low) < np.inf
 
 
+class _Levels(dict[str, Numbers]):
+    def __missing__(self, name: str) -> Numbers:
+        raise KeyError(f"'{name}' is no lever; {suggest(str(name), self)}")
+
+
 class Recorded(NamedTuple):
     record: Record
     coefficients: Array  # along the first axis, in the shape of the levels, the time and the parameters
@@ -73,11 +78,12 @@ def recorded(domain: PopulationDomain, shape: Shape, level: Levels, time: Number
     state = State(values, time)
     with calling(kind, "dynamics"), np.errstate(all="ignore"):
         motion = returned(
-            domain, "dynamics", Mapping, "a dict with an entry for each population and stock", level, state
+            domain, "dynamics", Mapping, "a dict with an entry for each population and stock", _Levels(level), state
         )
-        for name in motion.keys() ^ values.keys():
-            fault = "leaves out" if name in values else f"has the unknown name ({suggest(str(name), values)})"
-            raise broken(kind, "dynamics", f"{fault} '{name}' in dynamics()")
+        for name in motion.keys() - values.keys():
+            raise broken(kind, "dynamics", f"has the unknown name '{name}' in dynamics(); {suggest(str(name), values)}")
+        for name in values.keys() - motion.keys():
+            raise broken(kind, "dynamics", f"leaves out '{name}' in dynamics()")
         drives, decays = [], []
         for name, actions in zip(shape.populations, shape.actions, strict=True):
             play = _checked_play(kind, name, len(actions), motion[name])
@@ -94,7 +100,7 @@ def recorded(domain: PopulationDomain, shape: Shape, level: Levels, time: Number
 def _checked_play(kind: type[BaseDomain], name: str, actions: int, play: Any) -> Play:
     if not isinstance(play, Play):
         raise broken(kind, "dynamics", f"must give a bifmech.Play for '{name}' in dynamics(); got {play!r:.60}")
-    if not hasattr(play.payoffs, "__len__") or len(play.payoffs) != actions:
+    if not isinstance(play.payoffs, Sequence | np.ndarray) or len(play.payoffs) != actions:
         raise broken(kind, "dynamics", f"must give '{name}' a list of {actions} payoffs, one for each action")
     too_cold = not isinstance(play.temperature, Symbol) and np.min(play.temperature) < 0
     if too_cold or (not isinstance(play.speed, Symbol) and np.min(play.speed) <= 0):

@@ -121,7 +121,10 @@ def frontier(problem: Problem, plan: Plan) -> list[tuple[float, Outcome]]:
     fastest = find_switch(problem.changed(objective="time"), breadth=0.5) or plan.outcome
     # Past the cheapest plan's own arrival there is nothing more to save.
     latest = plan.outcome.deadline if by_effort else settings.horizon
-    deadlines = fastest.deadline + (latest - fastest.deadline) * (_DEADLINES[:-1] if by_effort else _DEADLINES)
+    soonest = min(fastest.deadline, (1 + _PRECISION) * (fastest.goal_time or fastest.deadline))
+    deadlines = list(soonest + (latest - soonest) * (_DEADLINES[:-1] if by_effort else _DEADLINES))
+    if soonest < fastest.deadline:  # its levers stay on after it has arrived
+        deadlines.append(soonest)
     hurried = [find_switch(problem.changed(horizon=float(deadline)), breadth=0.5) for deadline in deadlines]
     found = [fastest, *filter(None, hurried)]
     if by_effort:

@@ -96,10 +96,8 @@ def decide(problem: Problem) -> Decision:
         return decision
     outcome, holding = hold
     model = problem.model
-    tips_in_the_end = (
-        model.landscape.destination(model.layout.state(np.array(holding.state)[:, None])) == model.target_slot
-    )
-    if decision.obstacle == "not found" and (outcome.switches or tips_in_the_end[0]):
+    fate = model.landscape.destination(model.layout.state(np.array(holding.state)[:, None]))[0]
+    if decision.obstacle == "not found" and (outcome.switches or fate in aims(problem)):
         return decision  # it is a switch that needs more time
     if must_pay(problem) and measure(problem, outcome) >= 0:
         return decision

@@ -78,7 +78,10 @@ def better_than_target(problem: Problem) -> Holding | None:
     model, push = problem.model, _lattice(problem)
     sustained = long_run(model, push, model.target_state)
     at_target = float(model.values[model.target_slot[0], 0])
-    best = Holding.of(push, sustained, int(sustained.value.argmax()), at_target)
+    # Levels that tip the system into a better state's basin are a slow switch, and no way to improve on this target.
+    fate = model.landscape.destination(model.layout.state(sustained.coordinates))
+    stays = ~np.isin(fate, np.flatnonzero(model.values[:, 0] > at_target))
+    best = Holding.of(push, sustained, int(np.where(stays, sustained.value, -np.inf).argmax()), at_target)
     return best if _worth_it(problem, best.gain, at_target) else None
 
 

@@ -27,6 +27,7 @@ _HEADLINES = {
     "not-found": "No schedule was found, and none is ruled out.",
     "reach": "An intervention reaches the level that you ask for by the horizon.",
 }
+_TOO_MANY_TIMES = 10  # a gain this many times the base says more about the base, so it is given as an amount
 _PAYS_ONLY_IF_HELD = "A switch is worth its cost only if the intervention stays on afterwards."
 
 
@@ -64,6 +65,8 @@ def details(problem: Problem, decision: Decision, margin: float | None, findings
         yield "Neither a much longer horizon nor ten times the levers' room gave one; try relaxing several limits."
     if findings.better_hold:
         yield f"Holding would be better still: once at the target, {_holding(problem, findings.better_hold)}"
+    if findings.better_hold and problem.settings.budget is not None:
+        yield "Keeping that up is not counted against your budget."
     if findings.safe_from:
         yield (
             f"That is why the schedule runs so long, and is wound down only to be at the target by your horizon: the "
@@ -220,7 +223,7 @@ def _holding(problem: Problem, held: Holding) -> str:
     levels = listed([f"{lever.title} at {lever.show(lever.baseline + push, EXACT)}" for lever, push in used])
     intervals = np.array([lever.interval or 1 for lever in problem.levers])
     rate = problem.weights @ (np.abs(held.push) / intervals)
-    gain = f"{held.gain:.3g}" if held.share is None else f"{100 * held.share:.3g}%"
+    gain = f"{held.gain:.3g}" if held.share is None or held.share >= _TOO_MANY_TIMES else f"{100 * held.share:.3g}%"
     measure = domain.words().welfare.replace("Welfare", "welfare")
     cycle = cycle_length(problem.levers)
     mean = f" Both are means over each cycle of {show_time(problem, cycle)}." if cycle else ""

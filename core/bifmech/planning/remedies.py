@@ -14,6 +14,7 @@ from bifmech.simulation.problem import MAX_DOSES, Problem
 
 _HEADROOM = (1.0, 1.01, 1.03, 1.1)  # on the least that was found to work, until the search finds a schedule there
 _CAP_FACTORS = (1.05, 1.1, 1.25, 1.5, 2, 3, 5, 10)  # on the levers' room
+_PAST_THE_FASTEST = 1.005  # a search seldom finds a schedule with no time at all to spare
 _BELOW_CEILING = 0.99
 _PATIENT_PACES = 2000  # the longest horizon tried, unless four times the scenario's is longer
 _PATIENT_DOSES = MAX_DOSES / 20  # more would make this side question slower than the plan
@@ -40,7 +41,7 @@ class Remedy:
     """Changes to the scenario, and the `outcome` of the schedule that is found once they are made."""
 
     changes: Changes
-    outcome: Outcome
+    outcome: Outcome = field(repr=False)
 
     def to_dict(self) -> dict[str, Any]:
         return {**vars(self.changes), "schedule": [vars(step) for step in self.outcome.schedule]}
@@ -141,8 +142,10 @@ def _more_time(problem: Problem) -> Iterator[Changes]:
     if not find_switch(patient.changed(objective="effort"), first_feasible=True, breadth=0.5):
         return
     if fastest := find_switch(patient.changed(objective="time")):
-        needed = 1.005 * max(fastest.deadline, horizon)
-        yield from (Changes({"horizon": rounded_up(headroom * needed)}) for headroom in _HEADROOM)
+        # The fastest schedule may run on after it has arrived, which a shorter horizon would not need.
+        for time in sorted({fastest.goal_time or 0.0, fastest.deadline}):
+            needed = _PAST_THE_FASTEST * max(time, horizon)
+            yield from (Changes({"horizon": rounded_up(headroom * needed)}) for headroom in _HEADROOM)
 
 
 def _least_factor(problem: Problem) -> float:

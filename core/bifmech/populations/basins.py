@@ -6,6 +6,7 @@ interval bounds on the Jacobian J show that `P J + J' P` is negative definite (K
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -13,6 +14,7 @@ import numpy as np
 from bifmech.kernels.arrays import Array
 from bifmech.kernels.fates import CYCLING, PURE, UNDECIDED
 from bifmech.kernels.record import Record
+from bifmech.populations.cycles import KnownCycles
 from bifmech.populations.motion import advanced, members, own_layout, paces, periods
 from bifmech.populations.rest_points import RestPoints, rest_points
 from bifmech.populations.tape import linearised, slope_bounds
@@ -23,6 +25,7 @@ _ON_A_FACE = 600.0  # a logit this large stands for a share of 0 or 1
 _NEAR_A_FACE = 1e-7  # in shares: without noise there is no neighbourhood in logits, so this near counts as there
 _FIRST_WAIT = 4  # paces
 _WAITS = 10  # each twice as long as the one before
+_TRIED_FOR_CYCLES = 8  # of one member's runs at a time; a cycle that they show serves for the others
 _CYCLES_FROM = 4  # waits, after which those still moving are checked for a cycle
 
 
@@ -129,7 +132,27 @@ class Basins:
             coefficients = members(self.coefficients, open_)
             states = advanced(self.record, coefficients, states, _FIRST_WAIT * 2**doubling * pace[open_])
             slots[open_] = self._settled_at(states, open_)
-            if doubling >= _CYCLES_FROM and (moving := np.flatnonzero(slots[open_] == UNDECIDED)).size:
-                period = periods(self.record, members(coefficients, moving), states[:, moving])
-                slots[open_[moving[~np.isnan(period)]]] = CYCLING
+            moving = np.flatnonzero(slots[open_] == UNDECIDED)
+            cycling = self._cycling(states[:, moving], open_[moving], search=doubling >= _CYCLES_FROM)
+            slots[open_[moving[cycling]]] = CYCLING
         return slots
+
+    @cached_property
+    def _known_cycles(self) -> KnownCycles:
+        return KnownCycles(self.record, self.coefficients)
+
+    def _cycling(self, states: Array, member: Array, *, search: bool) -> Array:
+        """Which states (d, m) of these members are on a cycle. Without `search`, only those seen before count."""
+        alone = len(self.points) == 1
+        cycling = self._known_cycles.hold(states) if alone else np.zeros(len(member), dtype=bool)
+        unknown = np.flatnonzero(~cycling)
+        if not (search and len(unknown)):
+            return cycling
+        tried = unknown[:_TRIED_FOR_CYCLES] if alone else unknown
+        period = periods(self.record, members(self.coefficients, member[tried]), states[:, tried])
+        cycling[tried] = ~np.isnan(period)
+        if alone and cycling[tried].any():
+            first = np.flatnonzero(cycling[tried])[0]
+            self._known_cycles.add(states[:, tried[first], None], period[first])
+            cycling |= self._known_cycles.hold(states)
+        return cycling

@@ -34,6 +34,8 @@ def course(plan: Plan, idle: Outcome, portrait: Portrait | None, branches: Branc
     when = ", under the conditions at the horizon" if model.system.drifts else ""
     if portrait:
         caption = f"Where each state leads once the levers are back at baseline{when}, and the path taken."
+        if np.count_nonzero(portrait.stable) > 2:
+            caption += " Each colour leads to the stable state within it."
         height = 1.8 if model.layout.dimensions == 1 else 3.7
         figures.append(Figure("phase-portrait", caption, partial(_draw_portrait, plan, portrait), (_WIDTH, height)))
     if branches:
@@ -64,6 +66,9 @@ def _movement(plan: Plan) -> Array:
 def _main_row(plan: Plan, shape: Shape) -> int:
     """The amount that shows best what happens."""
     movement = _movement(plan)
+    if max(shape.layout.actions) > 2:  # the share that falls is the same for every state that could be reached
+        start, end = shape.amounts(np.array([plan.start, plan.target or plan.end]).T).T
+        movement = np.where(end < start, movement / 2, movement)
     first, most = shape.shown_rows[0], max(shape.shown_rows, key=lambda row: movement[row])
     return most if movement[most] > _CLEARLY_MORE * movement[first] else first
 

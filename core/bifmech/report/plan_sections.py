@@ -36,6 +36,8 @@ def schedule_table(
 def before_and_after(plan: Plan, idle: Outcome, words: Words) -> Table:
     cases = {"Now": (plan.start, plan.welfare["start"]), "Left alone": (idle.end, plan.welfare["unaided"])}
     caption = f"Now, and at the horizon of {idle.time[-1]:g} {plan.units['time']}s."
+    if idle.cycles:
+        caption += " Left alone it keeps cycling, so that column is one moment of the cycle."
     if plan.held and plan.outcome.doses:  # the horizon is but one moment of the cycle
         cases["On treatment"] = plan.held["state"], plan.held["welfare"]
         caption += " On treatment is the long-run mean over a cycle of doses."
