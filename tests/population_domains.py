@@ -102,7 +102,57 @@ class Rivals(bifmech.PopulationDomain):
         return {"players": Play(payoffs, temperature=0.1 + level["noise"])}
 
 
-DOMAINS = [Commons, Market, Crowd, Rivals]
+class Pairs(bifmech.PopulationDomain):
+    """Two populations with three actions each, of which the first two can be subsidised."""
+
+    name = "pairs"
+    row: tuple[tuple[float, ...], ...] = parameter([[4, 0, 0], [0, 3, 0], [0, 0, 2]], "[own][other]")
+    column: tuple[tuple[float, ...], ...] = parameter([[4, 0, 0], [0, 3, 0], [0, 0, 2]], "[own][other]")
+    noise: float = parameter(0.5, "The temperature", above=0)
+    cap: float = parameter(3, "Of each subsidy", above=0)
+
+    def levers(self):
+        return [Lever(f"{name}_{action}", high=self.cap) for name in self.populations() for action in "ab"]
+
+    def populations(self):
+        return {"row": ["a", "b", "c"], "column": ["a", "b", "c"]}
+
+    def dynamics(self, level, state):
+        plays = {}
+        for name, table, other in (("row", self.row, "column"), ("column", self.column, "row")):
+            a, b, c = np.array(table) @ state[other]
+            plays[name] = Play([a + level[f"{name}_a"], b + level[f"{name}_b"], c], self.noise, 1 / self.noise)
+        return plays
+
+
+class Hunt(bifmech.PopulationDomain):
+    """Wolves and prey go round a cycle, unless hunters take to culling."""
+
+    name = "hunt"
+
+    def levers(self):
+        return [Lever("bounty", high=2)]
+
+    def populations(self):
+        return {"hunters": ["cull", "idle"]}
+
+    def stocks(self):
+        return [Stock("prey", low=0, high=5000), Stock("wolves", low=0, high=5000)]
+
+    def dynamics(self, level, state):
+        culling, prey, wolves = state["hunters"][0], state["prey"], state["wolves"]
+        caught = prey / (prey + 1000)
+        return {
+            "hunters": Play([2 * culling - 1 + level["bounty"], 0], temperature=0.2),
+            "prey": prey * (1 - prey / 4900) - caught * wolves,
+            "wolves": (wolves * (caught - 0.4 - 0.28 * culling) + 1) * (1 - wolves / 5000),
+        }
+
+    def welfare(self, level, state):
+        return state["prey"]
+
+
+DOMAINS = [Commons, Market, Crowd, Rivals, Pairs, Hunt]
 
 
 @bifmech.hookimpl

@@ -44,6 +44,16 @@ def test_reference_costs(domain, horizon, best_known, target):
     assert end == pytest.approx(found.target, abs=study.settings.tolerance)
 
 
+def test_rounding_does_not_stretch_a_leftover_pulse():
+    row = [[4.653658483, -0.0079563005, -0.197342228], [-0.890905006, 3.241601967, -0.258884183]]
+    row += [[0.287181972, -0.238533307, 3.355317399]]
+    column = [[9.124188482, -0.062033205, 0.167718532], [0.604867987, 4.418140436, -0.346814985]]
+    column += [[-0.622089281, 0.687995199, 3.263280278]]
+    parameters = {"row": row, "column": column, "noise": 0.74964989, "cap": 3.623098377}
+    by_casadi = 5.0041
+    assert load("pairs", parameters, horizon=26.17345281, margin=0).plan(explain=False).cost < 1.01 * by_casadi
+
+
 @pytest.mark.parametrize("domain", ["commons", "market", "crowd"])
 def test_the_margin_and_the_arrival_hold_in_scipy(domain):
     study = load(domain, horizon=40)
@@ -103,6 +113,15 @@ def test_a_cycle_is_reported_as_one_with_its_period():
     assert study.simulate([Step(0, 5, {"noise": 0.1})]).lasting_effect == "keeps cycling"
     (onset,) = study.bifurcation("noise").folds
     assert (onset.kind, onset.parameter) == ("onset of cycles", pytest.approx(1 / 6 - 0.1, abs=1e-6))
+
+
+def test_a_switch_from_a_cycle_to_a_stable_state():
+    study = load("hunt", start={"cull": 0.01, "prey": 1000, "wolves": 1000}, horizon=80)
+    found = study.plan(explain=False)
+    assert found.verdict == "switch"
+    assert "does not come to rest" in found.reason
+    assert study.simulate().cycles
+    assert by_scipy(study, found.schedule, found.start, 1500) == pytest.approx(found.target, rel=1e-4)
 
 
 def test_drift_is_followed_and_then_frozen_at_the_horizon():

@@ -266,3 +266,16 @@ def test_replicator_beside_a_noisy_population_or_a_stock():
     assert found.stable.tolist() == [True, False, True] and found.complete
     found = rest_points(*commons(temperature=0.0))
     assert Layout((2,), ((0, 1),)).coordinates(found.states)[:, -1] == pytest.approx([1, 0.9]) and found.stable[-1]
+
+
+def test_the_search_finds_each_consensus_in_a_large_ring():
+    recorder = Recorder((3,) * 30, 0)
+    worth = [7.0, 4.0, 5.0]
+    drives = []
+    for left, right in zip(recorder.shares, recorder.shares[2:] + recorder.shares[:2], strict=True):
+        *earned, last = (value * (one + other) / 2 for value, one, other in zip(worth, left, right, strict=True))
+        drives += [payoff - last for payoff in earned]
+    record, coefficients = recorder.finish(drives[-2:] + drives[:-2], [0.6] * 60)
+    found = rest_points(record, coefficients)
+    least = np.min(Layout((3,) * 30).shares(Layout((3,) * 30).coordinates(found.states[:, found.stable])), axis=0)
+    assert (least.max(axis=1) > 0.99).all()

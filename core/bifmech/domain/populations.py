@@ -11,6 +11,7 @@ from bifmech.domain.declaration import BaseDomain, Levels, percent
 from bifmech.errors import suggest
 from bifmech.kernels.arrays import Numbers
 
+_MOST_NAMED = 4  # populations; more are described by their average
 _COMMON = 0.2  # a share that a state's description mentions
 
 
@@ -158,14 +159,16 @@ class PopulationDomain(BaseDomain):
 
     def describe(self, state: State) -> str:
         """One state, as a phrase that can follow "from" or "to". By default, each population's commonest actions."""
+        groups = {name: dict(zip(actions, state[name], strict=True)) for name, actions in self.populations().items()}
+        if len(groups) > _MOST_NAMED:
+            actions = dict.fromkeys(action for shares in groups.values() for action in shares)
+            means = {action: np.mean([shares.get(action, 0.0) for shares in groups.values()]) for action in actions}
+            groups = {"the average population": means}
         parts = []
-        for name, actions in self.populations().items():
-            shares = state[name]
-            first, *others = np.argsort(-shares, kind="stable")
-            parts.append(f"{percent(float(shares[first]))} of {name} on {actions[first]}")
-            if len(actions) > 2:
-                parts += [
-                    f"{percent(float(shares[one]))} on {actions[one]}" for one in others if shares[one] >= _COMMON
-                ]
+        for name, shares in groups.items():
+            first, *others = sorted(shares, key=lambda action: -shares[action])
+            parts.append(f"{percent(float(shares[first]))} of {name} on {first}")
+            if len(shares) > 2:
+                parts += [f"{percent(float(shares[one]))} on {one}" for one in others if shares[one] >= _COMMON]
         parts += [f"{stock.title} at {float(f'{state[stock.name]:.3g}'):g}" for stock in self.stocks()]
         return parts[0] if len(parts) == 1 else f"{', '.join(parts[:-1])} and {parts[-1]}"

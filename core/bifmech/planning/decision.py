@@ -17,6 +17,8 @@ from bifmech.simulation.problem import Problem
 Verdict: TypeAlias = Literal["switch", "fragile", "hold", "no-gain", "impossible", "not-found", "reach"]
 Obstacle: TypeAlias = Literal["pure start", "needless", "no better rest", "trapped", "loses", "not found"]
 
+_ROOM = 4  # times the horizon
+
 
 @dataclass(frozen=True)
 class Decision:
@@ -115,10 +117,22 @@ def _switch(problem: Problem) -> Decision:
         return Decision(problem, "impossible", obstacle="trapped")
     if found := find_switch(problem):
         return _without_needless_wait(problem, "switch", found)
+    if model.unaided[0] == CYCLING and (found := _fastest_if_in_time(problem)):
+        return Decision(problem, "switch", found)
     if problem.settings.margin and (found := find_switch(problem.changed(margin=0.0), first_feasible=True)):
         found = most_robust(problem, found)
         return Decision(problem, "switch" if is_sound(problem, found) else "fragile", found)
     return Decision(problem, "not-found", obstacle="not found")
+
+
+def _fastest_if_in_time(problem: Problem) -> Outcome | None:
+    """From a cycle, few schedules arrive soon. A search for the fastest, given room, comes on them more surely."""
+    horizon = problem.settings.horizon
+    fastest = find_switch(problem.changed(horizon=_ROOM * horizon, objective="time"))
+    if fastest is None or fastest.deadline > horizon:
+        return None
+    outcome = replay(problem, fastest.schedule)
+    return outcome if is_sound(problem, outcome) else None
 
 
 def _reach(problem: Problem) -> Decision:

@@ -142,7 +142,7 @@ def blurred(pulses: Pulses, best: Array, count: int, generator: Generator) -> Ar
         lead=old.lead * factor.lead,
     ).genes()
     genes[:, 0, 0] = best
-    return pulses.repair(genes, pulses.in_use(best)[:, None])
+    return pulses.repair(genes, pulses.in_use(best)[:, None], exploring=False)
 
 
 def nudge(pulses: Pulses, genes: Array, supports: Array, generator: Generator) -> Array:

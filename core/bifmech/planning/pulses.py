@@ -121,16 +121,16 @@ class Pulses:
         period = np.expand_dims(self.period, tuple(range(1, genes.ndim)))
         return np.asarray(pulse.length > np.maximum(last_digit, _SLIVER * period))
 
-    def repair(self, genes: Array, supports: Array) -> Array:
+    def repair(self, genes: Array, supports: Array, *, exploring: bool = True) -> Array:
         """Bring genes (genes, islands, n) within bounds, and within their islands' supports (pulses, islands)."""
         level, start, length, lead = self.split(genes)
         allowed = supports[:, :, None]
         level = level.clip(0, 1)
         is_on = allowed & (level > 0)
         length = np.where(is_on, np.maximum(length, 0), 0)
-        # On a small island no pulse may fade out, or its island would soon copy a smaller one.
-        partnered = is_on & (allowed.sum(axis=0) <= _SMALL_ISLAND)
-        length = np.maximum(length, partnered * _LEAST_PARTNER * length.max(axis=0))
+        if exploring:  # no pulse of a small island may fade out, or that island would soon copy a smaller one
+            partnered = is_on & (allowed.sum(axis=0) <= _SMALL_ISLAND)
+            length = np.maximum(length, partnered * _LEAST_PARTNER * length.max(axis=0))
         if self.at_once:
             start = start - self._wait(start, length)
         start = start.clip(0, self.latest) * allowed

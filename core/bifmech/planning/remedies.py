@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from bifmech.kernels.fates import CYCLING
 from bifmech.planning.rounding import EXACT, rounded_down, rounded_up
 from bifmech.planning.switching import find_switch
 from bifmech.planning.traps import escape_factor, looks_trapped
@@ -136,7 +137,10 @@ def _more_time(problem: Problem) -> Iterator[Changes]:
     """Horizons from that of the fastest schedule on."""
     horizon = problem.settings.horizon
     most_doses = min((_PATIENT_DOSES * lever.interval for lever in problem.levers if lever.interval), default=math.inf)
-    patient = problem.changed(horizon=min(max(4 * horizon, _PATIENT_PACES * problem.model.pace), most_doses))
+    model = problem.model
+    # Where things never come to rest, timing matters, and a very long horizon would hide the right moment.
+    paces = 0 if model.system.drifts or model.unaided[0] == CYCLING else _PATIENT_PACES
+    patient = problem.changed(horizon=min(max(4 * horizon, paces * model.pace), most_doses))
     if patient.settings.horizon <= horizon:
         return
     if not find_switch(patient.changed(objective="effort"), first_feasible=True, breadth=0.5):
@@ -146,6 +150,7 @@ def _more_time(problem: Problem) -> Iterator[Changes]:
         for time in sorted({fastest.goal_time or 0.0, fastest.deadline}):
             needed = _PAST_THE_FASTEST * max(time, horizon)
             yield from (Changes({"horizon": rounded_up(headroom * needed)}) for headroom in _HEADROOM)
+    yield Changes({"horizon": rounded_down(patient.settings.horizon)})
 
 
 def _least_factor(problem: Problem) -> float:

@@ -112,7 +112,7 @@ class _Search:
 
         seeds = proposals.blurred(self.pulses, leader.best, _ROUNDING_SEEDS, self.generator)
         population = Population.judged(seeds, judge)
-        repair = partial(self.pulses.repair, supports=self.pulses.in_use(leader.best)[:, None])
+        repair = partial(self.pulses.repair, supports=self.pulses.in_use(leader.best)[:, None], exploring=False)
         generations = _ROUNDING_GENERATIONS if population.any_feasible and not self.lingers else _RESCUE_GENERATIONS
         population = population.fittest(_ROUNDING_MEMBERS)
         return evolve(population, judge, repair, generations, self.generator, by_ratio=self.pulses.by_ratio).ranked()

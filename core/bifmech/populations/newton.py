@@ -9,6 +9,8 @@ from bifmech.populations.tape import decays, linearised
 _WORK = 3e5  # one round's starts times the cost of a Jacobian, for about a tenth of a second
 _FEWEST_STARTS = 4
 _MOST_STARTS = 256
+_MOST_CONSENSUS = 50  # starts; as many as a domain's population may have actions
+_NEARLY_ALL = 10.0  # a logit
 _ROUNDS = 4  # at most, while the indices show that a point is missing
 _STEPS = 60  # enough for the linear convergence at a fold
 _LONGEST_STOCK_STEP = 0.25  # of its range
@@ -35,6 +37,7 @@ def search(record: Record, coefficients: Array, known: Array) -> Array:
     count = int(np.clip(_WORK / cost, _FEWEST_STARTS, _MOST_STARTS))
     points = known
     with np.errstate(all="ignore"):  # a start may stray to where the record is undefined
+        points = _merge(record, column, points, _settle(record, column, _consensus_states(record), follow_flow=True))
         for attempt in range(_ROUNDS):
             starts = _random_states(record, count, random)
             if record.actions:
@@ -62,6 +65,16 @@ def _random_states(record: Record, count: int, random: np.random.Generator) -> A
         blocks.append(scores[:-1] - scores[-1])
     stocks = random.uniform(-0.1, 1.1, (_is_stock(record).sum(), count)).clip(0, 1)
     return np.concatenate([*blocks, stocks])
+
+
+def _consensus_states(record: Record) -> Array:
+    """(d, k): nearly everyone on their first action, on their second, and so on. Random states seldom come near."""
+    places = np.arange(min(max(record.actions, default=1), _MOST_CONSENSUS))
+    blocks = []
+    for actions in record.actions:
+        scores = _NEARLY_ALL * (np.arange(actions)[:, None] == np.minimum(places, actions - 1))
+        blocks.append(scores[:-1] - scores[-1])
+    return np.concatenate([*blocks, np.full((_is_stock(record).sum(), len(places)), 0.5)])
 
 
 def _between(points: Array, count: int, random: np.random.Generator) -> Array:

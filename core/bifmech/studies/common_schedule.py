@@ -95,7 +95,7 @@ def _scaled(pulses: Pulses, genes: Array, factor: float) -> Timetable:
         length=pulse.length * factor,
         lead=pulse.lead * factor,
     )
-    repaired = pulses.repair(scaled.genes(), supports=pulses.in_use(genes)[:, None])
+    repaired = pulses.repair(scaled.genes(), supports=pulses.in_use(genes)[:, None], exploring=False)
     return pulses.timetable(repaired[:, 0])
 
 
