@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -242,7 +243,15 @@ def running(processes):
 def long_sweep(write, *options):
     write("mine.toml", LEAST_EFFORT)
     command = ["bifmech", "sweep", "mine.toml", "--vary", "max_rate=0.6:0.9:5000", "-o", "out", *options]
-    return subprocess.Popen([sys.executable, "-m", *command], stderr=subprocess.PIPE, text=True, start_new_session=True)
+    # A shell's background job ignores Ctrl-C, and passes that on.
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL) if os.name == "posix" else None
+    return subprocess.Popen(
+        [sys.executable, "-m", *command],
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        preexec_fn=heed_ctrl_c,
+    )
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")

@@ -84,9 +84,14 @@ def checked_conditions(domain: Domain, level: Levels) -> tuple[Conditions, Array
         field = conditions.gains.field(temperature, speed)
     if not np.isfinite(field).all():
         raise broken(kind, "conditions", "returned NaN or an infinity from conditions(), within its levers' bounds")
-    if not all(np.min(value) > 0 for value in (*temperature, *speed)):
+    if not all(_least(value) > 0 for value in (*temperature, *speed)):
         raise broken(kind, "conditions", "returned a temperature or a speed that is not above zero")
     return conditions, field
+
+
+def _least(value: Numbers) -> Numbers:
+    """Several times faster than `np.min` on a plain number."""
+    return value.min() if isinstance(value, np.ndarray) else value
 
 
 def _is_two_by_two(table: Any) -> bool:

@@ -189,8 +189,10 @@ class Judge:
             factors = np.hstack([np.ones((len(factors), 1)), factors])
         if not factors.size:
             return np.zeros(count)
-        copies = table.take(np.tile(np.arange(count), factors.shape[1]))
-        versions = problem.scaled(copies, factors.repeat(count, axis=1))
+        versions = table
+        if self.corners.size:
+            copies = table.take(np.tile(np.arange(count), factors.shape[1]))
+            versions = problem.scaled(copies, factors.repeat(count, axis=1))
         done = sampled_run(problem, versions, self.fineness) if problem.level else run(problem.model, versions)
         shortfall = self._shortfall(done)  # (versions * n,)
         if not_run_yet:

@@ -46,7 +46,7 @@ class Model:
         self.unaided = self.landscape.destination(self._drifted(self.start))
         self.asked = target
         with located("plan.target"):
-            self.target_slot = self._target_slot(target)
+            self._aim(self._target_slot(target))
 
     def _values(self, landscape: Landscape, time: float) -> Array:
         """Each stable state's value (slots, n); NaN in the slots that a member does not fill."""
@@ -93,9 +93,15 @@ class Model:
         tied = (place == "best") & (self.unaided >= 0) & np.isclose(own, chosen, rtol=_TIED, atol=0)
         return np.where(tied, self.unaided, slot)
 
+    def _aim(self, slot: Array) -> None:
+        """Without a target, its states and coordinates (d, n) mean nothing."""
+        self.target_slot = slot
+        self.target_state = _in_slot(self.landscape, slot)
+        self.target = self.layout.coordinates(self.target_state)
+
     def aiming_at(self, slot: int) -> "Model":
         aimed = copy(self)
-        aimed.target_slot = np.full(self.size, slot)
+        aimed._aim(np.full(self.size, slot))
         return aimed
 
     def until(self, horizon: float) -> "Model":
@@ -126,23 +132,13 @@ class Model:
         many.levers = checked_levers(domain)
         many.baseline = many.levels([np.zeros(many.size)] * len(many.levers))
         many.landscape = self.landscape.take(members)
-        for name in ("values", "start", "unaided", "target_slot"):
+        for name in ("values", "start", "unaided", "target_slot", "target_state", "target"):
             setattr(many, name, getattr(self, name)[..., members])
         return many
 
     @property
     def has_target(self) -> bool:
         return bool(self.target_slot[0] != NO_TARGET)
-
-    @property
-    def target_state(self) -> Array:
-        """States (d, n). Without a target it means nothing."""
-        return _in_slot(self.landscape, self.target_slot)
-
-    @property
-    def target(self) -> Array:
-        """Coordinates (d, n)."""
-        return self.layout.coordinates(self.target_state)
 
     def levels(self, pushes: Sequence[Numbers] | Array) -> dict[str, Numbers]:
         return {lever.name: lever.baseline + push for lever, push in zip(self.levers, pushes, strict=True)}

@@ -100,4 +100,5 @@ class Timetable:
         own_or_first = np.where(real, np.arange(len(real))[:, None], real.argmax(axis=0))
         latest_real = np.maximum.accumulate(own_or_first, axis=0)
         push = self.push[:, latest_real, np.arange(self.size)]
-        return np.asarray(np.count_nonzero(np.diff(push, axis=1, append=0), axis=(0, 1)))
+        stops = (push[:, -1] != 0).sum(axis=0)
+        return np.asarray((push[:, 1:] != push[:, :-1]).sum(axis=(0, 1)) + stops)
