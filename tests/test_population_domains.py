@@ -124,6 +124,16 @@ def test_a_switch_from_a_cycle_to_a_stable_state():
     assert by_scipy(study, found.schedule, found.start, 1500) == pytest.approx(found.target, rel=1e-4)
 
 
+def test_with_no_noise_a_missing_action_never_comes_back():
+    with pytest.raises(bifmech.InputError, match=r"start: is the worst stable state.*start just inside"):
+        load("market", {"noise": 0})
+    study = load("market", {"noise": 0}, start=[0, 0.3], target={"hybrid": 1})
+    found = study.plan()
+    assert (found.verdict, found.end[0]) == ("switch", 0)
+    assert by_scipy(study, found.schedule, found.start, 30) == pytest.approx((0, 1), abs=0.01)
+    assert load("market", start=[0, 0.3], target={"electric": 1}).plan().verdict == "impossible"
+
+
 def test_drift_is_followed_and_then_frozen_at_the_horizon():
     study = load("crowd", horizon=20)
     found = study.plan()

@@ -51,12 +51,9 @@ def _check_spelling(kind: type[BaseDomain]) -> None:
     left_at_default = [
         name for name in _OPTIONAL if getattr(getattr(kind, name, None), "__module__", "").startswith("bifmech.")
     ]
-    for name, member in vars(kind).items():
-        if (
-            isfunction(member)
-            and name not in _OPTIONAL
-            and (meant := get_close_matches(name, left_at_default, cutoff=_NEARLY_THE_SAME))
-        ):
+    own = [name for name, member in vars(kind).items() if isfunction(member) and name not in _OPTIONAL]
+    for name in own:
+        if meant := get_close_matches(name, left_at_default, cutoff=_NEARLY_THE_SAME):
             raise broken(kind, name, f"has a method {name}() that bifmech never calls; did you mean {meant[0]}()?")
 
 

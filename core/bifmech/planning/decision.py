@@ -68,9 +68,8 @@ def _best_switch(problem: Problem) -> Decision:
         if tried[-1].outcome and not must_pay(problem):
             break
     if not tried:
-        return Decision(
-            problem, "no-gain" if problem.model.landscape.complete[0] else "not-found", None, "no better rest"
-        )
+        verdict: Verdict = "no-gain" if problem.model.landscape.complete[0] else "not-found"
+        return Decision(problem, verdict, obstacle="no better rest")
 
     def rank(place: int) -> tuple[float, bool]:
         switch = tried[place].outcome or tried[place].losing_switch
@@ -108,7 +107,7 @@ def decide(problem: Problem) -> Decision:
 
 def _switch(problem: Problem) -> Decision:
     model = problem.model
-    if model.unaided[0] == PURE:
+    if model.unaided[0] == PURE and not model.landscape.is_pure(model.target_state)[0]:
         return Decision(problem, "impossible", obstacle="pure start")
     if model.unaided[0] == model.target_slot[0]:
         none_better = model.landscape.complete[0] or problem.settings.target != "best"

@@ -17,7 +17,7 @@ from bifmech.kernels.record import Record
 from bifmech.populations.cycles import KnownCycles
 from bifmech.populations.motion import advanced, members, own_layout, paces, periods
 from bifmech.populations.rest_points import RestPoints, rest_points
-from bifmech.populations.tape import linearised, slope_bounds
+from bifmech.populations.tape import decays, linearised, slope_bounds
 
 _WIDEST = 4.0  # the first half-width tried for a neighbourhood, in logits
 _HALVINGS = 24
@@ -101,6 +101,11 @@ class Basins:
         parts = self.stable[:, :, chosen], self.count[chosen], self.neighbourhoods[:, chosen], self.pace[chosen]
         return Basins(self.record, self.coefficients[:, chosen], points, *parts)
 
+    def on_a_face(self, states: Array) -> Array:
+        """Whether in each state (d, n) a population with no noise has lost an action."""
+        decay = decays(self.record, self.coefficients, states.clip(-_ON_A_FACE, _ON_A_FACE))
+        return np.asarray(((decay == 0) & (np.abs(states[: len(decay)]) >= _ON_A_FACE)).any(axis=0))
+
     def _settled_at(self, states: Array, member: Array) -> Array:
         """The slot whose neighbourhood holds each state (d, m) of these members, or UNDECIDED."""
         member = member[:1] * 0 if len(self.points) == 1 else member
@@ -123,7 +128,9 @@ class Basins:
         pace = np.broadcast_to(self.pace, count)
         open_ = np.arange(count)
         slots = self._settled_at(states, open_)
-        slots[(slots == UNDECIDED) & np.isinf(states).any(axis=0)] = PURE
+        is_pure = np.isinf(states).any(axis=0)
+        if np.abs(self.stable).max() < _ON_A_FACE:  # no stable state lies where those runs must stay
+            slots[is_pure] = PURE
         for doubling in range(_WAITS):
             undecided = slots[open_] == UNDECIDED
             open_, states = open_[undecided], states[:, undecided]
@@ -135,7 +142,7 @@ class Basins:
             moving = np.flatnonzero(slots[open_] == UNDECIDED)
             cycling = self._cycling(states[:, moving], open_[moving], search=doubling >= _CYCLES_FROM)
             slots[open_[moving[cycling]]] = CYCLING
-        return slots
+        return np.where(is_pure & (slots == UNDECIDED), PURE, slots)
 
     @cached_property
     def _known_cycles(self) -> KnownCycles:

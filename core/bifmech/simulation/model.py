@@ -11,6 +11,7 @@ from bifmech.domain.checks import Moment, checked_levers, checked_welfare, descr
 from bifmech.domain.declaration import BaseDomain, Levels
 from bifmech.errors import InputError, located
 from bifmech.kernels.arrays import Array, Numbers
+from bifmech.kernels.fates import PURE_START
 from bifmech.kernels.integrator import integrate
 from bifmech.kernels.pieces import fit_pieces
 from bifmech.kernels.record import Record
@@ -65,6 +66,8 @@ class Model:
         landscape = self.system.landscape(self.baseline, 0.0) if self.system.drifts else self.landscape
         slot = _extreme(self._values(landscape, 0.0), place)
         start = _in_slot(landscape, slot)
+        if landscape.is_pure(start).any():
+            raise InputError(f"is the {place} stable state, which with no noise lacks an action. {PURE_START}")
         if (slot == NO_TARGET).any():  # then it starts on whatever it keeps doing, reached from an uneven state
             uneven = np.linspace(0.3, 0.7, self.layout.dimensions)[:, None] + np.zeros(self.size)
             start = np.where(slot == NO_TARGET, self.system.settle(self.baseline, 0.0, uneven).states, start)

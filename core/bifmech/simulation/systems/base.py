@@ -78,6 +78,10 @@ class Landscape(ABC):
         """The slot that each state (d, m) settles at, or one of `kernels.fates`."""
 
     @abstractmethod
+    def is_pure(self, states: Array) -> Array:
+        """Whether each stable state (d, n) lacks an action altogether, as it can where there is no noise."""
+
+    @abstractmethod
     def shortfall(self, coordinates: Array, slot: Array) -> Array:
         """How far runs (d, points, n) stayed from tipping into a slot's basin: above 1, and the less the nearer."""
 

@@ -37,6 +37,9 @@ class _Landscape(Landscape):
     def destination(self, states: Array) -> Array:
         return self.basins.destination(states)
 
+    def is_pure(self, states: Array) -> Array:
+        return self.basins.on_a_face(states)
+
     def shortfall(self, coordinates: Array, slot: Array) -> Array:
         """By the nearest that a run came to the stable state itself, with every measure counting."""
         target = self.layout.coordinates(self.stable[slot.clip(0), :, np.arange(len(slot))].T)

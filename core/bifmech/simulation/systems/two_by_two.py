@@ -37,6 +37,9 @@ class _Landscape(Landscape):
     def destination(self, states: Array) -> Array:
         return _SLOTS[self.exact.destination(states)]
 
+    def is_pure(self, states: Array) -> Array:
+        return np.zeros(states.shape[1], dtype=bool)  # its temperatures are above zero
+
     def shortfall(self, coordinates: Array, slot: Array) -> Array:
         """By the furthest progress along the saddle's way out."""
         (on_x, on_y), at_saddle = self.exact.way_out
