@@ -29,15 +29,18 @@ _TRIED_FOR_CYCLES = 8  # of one member's runs at a time; a cycle that they show 
 _CYCLES_FROM = 4  # waits, after which those still moving are checked for a cycle
 
 
-def _neighbourhood(record: Record, coefficients: Array, state: Array) -> Array:
-    """A matrix Q such that the stable `state` attracts every `state + e` with `e' Q e <= 1`; NaN if none is shown."""
+def _neighbourhood(record: Record, coefficients: Array, state: Array, first: int) -> tuple[Array, int]:
+    """A matrix Q such that the stable `state` attracts every `state + e` with `e' Q e <= 1`; NaN if none is shown.
+
+    The widest is tried from its `first` halving on. Also returns the halving that served.
+    """
     size = len(state)
     if not np.abs(state).max() < _ON_A_FACE:
-        return np.full((size, size), np.nan)
+        return np.full((size, size), np.nan), 0
     jacobian = linearised(record, coefficients[:, None], state[:, None])[1][0]
     weights = _lyapunov(jacobian / np.abs(jacobian).max())
     extent = np.sqrt(np.abs(np.diag(np.linalg.inv(weights))))  # of the level set at 1, along each axis
-    for halving in range(_HALVINGS):
+    for halving in range(first, _HALVINGS):
         radius = _WIDEST * 0.5**halving / extent.max()
         bounds = slope_bounds(record, coefficients, state - radius * extent, state + radius * extent)
         if not (np.isfinite(bounds.jacobian_low).all() and np.isfinite(bounds.jacobian_high).all()):
@@ -45,8 +48,8 @@ def _neighbourhood(record: Record, coefficients: Array, state: Array) -> Array:
         middle = weights @ (bounds.jacobian_high + bounds.jacobian_low) / 2
         spread = np.abs(weights) @ (bounds.jacobian_high - bounds.jacobian_low) / 2
         if np.linalg.eigvalsh(middle + middle.T)[-1] + np.linalg.eigvalsh(spread + spread.T)[-1] < 0:
-            return np.asarray(weights / radius**2)
-    return np.full((size, size), np.nan)
+            return weights / radius**2, halving
+    return np.full((size, size), np.nan), 0
 
 
 def _lyapunov(jacobian: Array) -> Array:
@@ -87,10 +90,12 @@ class Basins:
         slots, size = max(count.max(), 1), record.dimensions
         stable = np.zeros((slots, size, len(points)))
         neighbourhoods = np.full((slots, len(points), size, size), np.nan)
+        halvings = [0] * slots  # members are alike, so each starts near where the one before succeeded
         for member, (column, found) in enumerate(zip(columns, points, strict=True)):
             for slot, state in enumerate(found.states.T[found.stable]):
                 stable[slot, :, member] = state
-                neighbourhoods[slot, member] = _neighbourhood(record, column, state)
+                first = max(halvings[slot] - 1, 0)
+                neighbourhoods[slot, member], halvings[slot] = _neighbourhood(record, column, state, first)
         return cls(record, coefficients, points, stable, count, neighbourhoods, paces(record, coefficients))
 
     def take(self, chosen: Array) -> "Basins":
