@@ -2,7 +2,8 @@
 
 from typing import Any, ClassVar, Literal, Self
 
-from pydantic import ModelWrapValidatorHandler, PrivateAttr, ValidationInfo, field_validator, model_validator
+from pydantic import PrivateAttr, ValidationInfo, field_validator, model_validator
+from pydantic.functional_validators import ModelWrapValidatorHandler
 
 from bifmech import Conditions, Domain, Levels, Lever, Numbers, Pair, Words, parameter, percent
 from bifmech_domains.cancer_metabolism.drugs import TEMPERATURES, Drug, Exposure, dose_form, in_absolute_units
