@@ -81,8 +81,8 @@ def scale(seed):
         for n in (10**5, 10**6)
     ]
     for n in (10, 100):
-        axes = "--vary", "max_rate=0.6:0.9:100", "--vary", f"row.0.0=8:12:{n}"
-        jobs.append((f"{100 * n:,} tax plans", ("sweep", "tax-two-sectors", *axes), "60 s, 1 GB" * (n == 10)))
+        axes = "--vary", f"max_rate=0.6:0.9:{n}", "--vary", "row.0.0=8:12:10"
+        jobs.append((f"{10 * n:,} tax plans", ("sweep", "tax-two-sectors", *axes), "60 s, 1 GB" * (n == 100)))
     for name, arguments, target in jobs:
         seconds, memory = command(*arguments)
         row(name, duration(seconds), f"{memory / 1e9:.2f} GB", target)
