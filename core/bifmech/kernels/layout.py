@@ -86,6 +86,3 @@ class Layout:
     def distance(self, coordinates: Array, others: Array) -> Array:
         """The largest difference in any measure. Both must have as many axes."""
         return np.asarray(np.abs(self.measures(coordinates) - self.measures(others)).max(axis=0))
-
-
-TWO_BY_TWO = Layout((2, 2))

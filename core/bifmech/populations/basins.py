@@ -15,9 +15,9 @@ from bifmech.kernels.arrays import Array
 from bifmech.kernels.fates import CYCLING, PURE, UNDECIDED
 from bifmech.kernels.record import Record
 from bifmech.populations.cycles import KnownCycles
-from bifmech.populations.motion import advanced, members, own_layout, paces, periods
+from bifmech.populations.motion import advanced, members, paces, periods
 from bifmech.populations.rest_points import RestPoints, rest_points
-from bifmech.populations.tape import decays, linearised, slope_bounds
+from bifmech.populations.tape import decays, linearised, own_layout, slope_bounds
 
 _WIDEST = 4.0  # the first half-width tried for a neighbourhood, in logits
 _HALVINGS = 24

@@ -7,7 +7,7 @@ import numpy as np
 from bifmech.kernels.arrays import Array
 from bifmech.kernels.integrator import integrate
 from bifmech.kernels.record import Record
-from bifmech.populations.motion import own_layout
+from bifmech.populations.tape import own_layout
 
 _SAMPLES = 8192  # of one turn; a state is on the cycle if it is as near to one of them as they are to each other
 

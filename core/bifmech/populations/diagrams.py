@@ -28,7 +28,7 @@ from bifmech.populations.continuation import (
     passes_through,
 )
 from bifmech.populations.rest_curve import POSITION, Path, RestCurve
-from bifmech.populations.rest_points import rest_points
+from bifmech.populations.rest_points import ALWAYS_PROVED, rest_points
 
 # Where seeds are sought. Inner positions are not round, since special points often are. The ends come last, so that
 # they matter only for branches that just reach into the range.
@@ -37,8 +37,7 @@ _SEED_REACH = 0.1  # how far Newton's method may move a seed; only a stand-in fo
 _STOCK_EDGE = 1e-7  # how far outside its range a stock may be put by the error of a special point
 _POSITION_EDGE = 1e-13  # rounding alone, since beside a temperature of zero the least change in position tells
 _MOST_CURVES = 500  # more are a thicket that no picture shows
-_ALWAYS_PROVED = 4  # dimensions up to which the seeds are proved to be all rest points
-_SEED_BUDGET = 300  # boxes for each of the other searches, as a proof at every seed would take seconds
+_SEED_BUDGET = 300  # boxes for each search in more dimensions than are always proved; proofs would take seconds
 _DRAWN_PARTS = (0.25, 0.5, 0.75)  # points added within each step, so that a branch looks smooth
 _POLISHES = 3  # Newton steps for them; their guesses are good to three digits
 _POLISHED = 1e-6  # the last of those steps must be shorter, or the point is left out
@@ -162,7 +161,7 @@ def _explore(rests: RestCurve) -> tuple[list[list[Point]], list[Point]]:
 
 def _seeds(rests: RestCurve) -> Iterator[Array]:
     record, coefficients = rests.path(rests.values(_SEEDED))
-    budget = None if record.dimensions <= _ALWAYS_PROVED else _SEED_BUDGET
+    budget = None if record.dimensions <= ALWAYS_PROVED else _SEED_BUDGET
     for position, column in zip(_SEEDED, coefficients.T, strict=True):
         for state in rest_points(record, column, budget=budget).states.T:
             yield rests.place(state, position)

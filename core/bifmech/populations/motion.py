@@ -1,14 +1,12 @@
 """What a run does in the long run, seen from its motion alone: it comes to rest, repeats a cycle, or does neither."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from bifmech.kernels.arrays import Array
+from bifmech.kernels.fates import LongAfter
 from bifmech.kernels.integrator import integrate
-from bifmech.kernels.layout import Layout
 from bifmech.kernels.record import Record
-from bifmech.populations.tape import decays, linearised
+from bifmech.populations.tape import decays, linearised, own_layout
 
 _FIRST_WAIT = 16  # paces
 _WAITS = 7  # each twice as long as the one before
@@ -18,11 +16,6 @@ _TURNS = 60  # radians of the fastest rotation that the first window covers
 _WINDOWS = 4  # each four times as long as the one before
 _REPEATS = 2e-3  # of a cycle's size: how closely it must come back
 _SMALLEST_CYCLE = 1e-4  # in shares
-
-
-def own_layout(record: Record) -> Layout:
-    """The layout in which each stock is counted as a share of its range."""
-    return Layout(record.actions, ((0.0, 1.0),) * (record.dimensions - len(record.decays)))
 
 
 def members(coefficients: Array, chosen: Array) -> Array:
@@ -50,15 +43,7 @@ def paces(record: Record, coefficients: Array) -> Array:
     return np.where(np.isfinite(slowest), 1 / slowest, 1.0)
 
 
-@dataclass(frozen=True)
-class Rest:
-    """`states` (d, n) after a long time. `period` (n,) is 0 at rest, a cycle's length, or NaN if it is neither."""
-
-    states: Array
-    period: Array
-
-
-def come_to_rest(record: Record, coefficients: Array, states: Array) -> Rest:
+def come_to_rest(record: Record, coefficients: Array, states: Array) -> LongAfter:
     """Run states (d, n) under constant coefficients (C, n) until they stop, or are seen to repeat themselves."""
     count = max(states.shape[1], coefficients.shape[1])
     states = np.array(np.broadcast_to(states, (record.dimensions, count)))
@@ -76,7 +61,7 @@ def come_to_rest(record: Record, coefficients: Array, states: Array) -> Rest:
         if not len(moving):
             break
     period[moving] = np.nan
-    return Rest(states, period)
+    return LongAfter(states, period)
 
 
 def periods(record: Record, coefficients: Array, states: Array, windows: int = _WINDOWS) -> Array:

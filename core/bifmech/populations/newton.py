@@ -4,7 +4,7 @@ import numpy as np
 
 from bifmech.kernels.arrays import Array
 from bifmech.kernels.record import Record
-from bifmech.populations.tape import decays, linearised
+from bifmech.populations.tape import decays, linearised, own_layout
 
 _WORK = 3e5  # one round's starts times the cost of a Jacobian, for about a tenth of a second
 _FEWEST_STARTS = 4
@@ -53,7 +53,7 @@ def search(record: Record, coefficients: Array, known: Array) -> Array:
 
 
 def _is_stock(record: Record) -> Array:
-    return np.arange(record.dimensions) >= sum(record.actions) - len(record.actions)
+    return np.arange(record.dimensions) >= own_layout(record).free_shares
 
 
 def _random_states(record: Record, count: int, random: np.random.Generator) -> Array:

@@ -1,24 +1,22 @@
 """Every rest point of a record, with a proof that there are no more wherever one can be had."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import islice
 
 import numpy as np
 
 from bifmech.kernels.arrays import Array
-from bifmech.kernels.layout import Layout
 from bifmech.kernels.record import Record
 from bifmech.populations import newton
 from bifmech.populations.charts import charts
 from bifmech.populations.enclosures import empty_enclosure
 from bifmech.populations.faces import faces
 from bifmech.populations.krawczyk import branch_and_prune
-from bifmech.populations.tape import Bounds, linearised, slope_bounds
+from bifmech.populations.tape import Bounds, linearised, own_layout, slope_bounds
 from bifmech.populations.tape_arrays import tape_of
 
 _WORK = 2e7  # interval operations in the default budget, which take about 0.3 s
-_ALWAYS_PROVED = 4  # dimensions up to which the budget does not shrink with the record's length
+ALWAYS_PROVED = 4  # dimensions up to which the budget does not shrink with the record's length
 _AMPLE_BUDGET = 200_000  # boxes for those; the hardest games tried need a small part of it
 _FEWEST_BOXES = 8  # a smaller budget cannot narrow even the warmest game to a speck
 _BOXES_BEFORE_CHARTS = 200  # about what the charts of a small game cost; most games need fewer without them
@@ -64,7 +62,7 @@ def rest_points(record: Record, coefficients: Array, budget: int | None = None) 
         (array([ True, False,  True]), True)
     """
     coefficients = np.array(coefficients, dtype=float)
-    layout = _layout(record.actions, record.dimensions - _free_shares(record))
+    layout = own_layout(record)
     bounds = _bounds_everywhere(record, coefficients)
     is_zero = (bounds.decay_low == 0) & (bounds.decay_high == 0)
     has_no_decay = [block.stop > block.start and bool(is_zero[block].all()) for block in layout.blocks]
@@ -83,18 +81,9 @@ def rest_points(record: Record, coefficients: Array, budget: int | None = None) 
     return RestPoints(states, stable, complete)
 
 
-@lru_cache
-def _layout(actions: tuple[int, ...], stocks: int) -> Layout:
-    return Layout(actions, ((0.0, 1.0),) * stocks)
-
-
-def _free_shares(record: Record) -> int:
-    return sum(record.actions) - len(record.actions)
-
-
 def _default_budget(record: Record) -> int:
     dimensions = record.dimensions
-    if dimensions <= _ALWAYS_PROVED:
+    if dimensions <= ALWAYS_PROVED:
         return _AMPLE_BUDGET
     tape = tape_of(record)
     softmax = dimensions * sum(count**2 for count in record.actions)
@@ -103,7 +92,7 @@ def _default_budget(record: Record) -> int:
 
 
 def _bounds_everywhere(record: Record, coefficients: Array) -> Bounds:
-    is_logit = np.arange(record.dimensions) < _free_shares(record)
+    is_logit = np.arange(record.dimensions) < own_layout(record).free_shares
     return slope_bounds(record, coefficients, np.where(is_logit, -np.inf, 0.0), np.where(is_logit, np.inf, 1.0))
 
 
@@ -115,8 +104,8 @@ def _all_decay(rates: Array) -> Array:
 
 def _inside(record: Record, coefficients: Array, bounds: Bounds, budget: int | None) -> tuple[Array, bool]:
     """The rest points (d, k) with finite logits, and whether that is all. `bounds` hold at every state."""
-    logits = slice(_free_shares(record))
-    stocks = slice(_free_shares(record), None)
+    logits = slice(own_layout(record).free_shares)
+    stocks = slice(own_layout(record).free_shares, None)
     states = np.empty((record.dimensions, 0))
     complete = False
     if (bounds.low > 0).any() or (bounds.high < 0).any():

@@ -1,10 +1,12 @@
 """Reads a record without compiling it: slopes and Jacobians at states, and bounds on them over a box."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from bifmech.kernels.arrays import Array
+from bifmech.kernels.layout import Layout
 from bifmech.kernels.record import Record
 from bifmech.populations.derivatives import linearise
 from bifmech.populations.enclosures import empty_enclosure, enclose
@@ -26,6 +28,13 @@ class Bounds:
     decay_high: Array
     jacobian_low: Array
     jacobian_high: Array
+
+
+@lru_cache
+def own_layout(record: Record) -> Layout:
+    """The layout in which each stock is counted as a share of its range."""
+    stocks = record.dimensions - Layout(record.actions).free_shares
+    return Layout(record.actions, ((0.0, 1.0),) * stocks)
 
 
 def linearised(record: Record, coefficients: Array, states: Array) -> tuple[Array, Array]:

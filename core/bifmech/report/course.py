@@ -147,11 +147,12 @@ def _draw_portrait(plan: Plan, portrait: Portrait, canvas: Any) -> list[Any]:
     model, path = plan.outcome.problem.model, plan.outcome.coordinates
     shape, axes = model.shape, canvas.subplots()
     names = shape.actions[0] if is_triangle(model.layout) else [shape.labels[row] for row in shape.coordinate_rows]
-    # The target's basin is always in the first colour.
+    # The target's basin takes the first colour, and those numbered before it move up by one.
     target = model.target_slot[0]
-    basins = np.where(
-        portrait.basins == target, 0, portrait.basins + ((portrait.basins >= 0) & (portrait.basins < target))
-    )
+    before_target = (portrait.basins >= 0) & (portrait.basins < target)
+    basins = portrait.basins.copy()
+    basins[before_target] += 1
+    basins[portrait.basins == target] = 0
     draw_states(axes, model.layout, names, portrait.equilibria, portrait.stable, basins, path)
     if model.has_target:
         axes.fill([], [], color=PALE[0], label="Leads to the target")

@@ -83,8 +83,12 @@ def _undosed_means(model: Model, push: Array, start: Snapshot, period: Array) ->
     knots = np.linspace(0, length, _CYCLE_PANELS + 1)
     table = Timetable(knots, np.broadcast_to(push[:, None], (len(push), _CYCLE_PANELS, len(length))))
     moving = _means(run(model, table, parts=PARTS, washout=False, start=start), period)
+    at_rest = period == 0
     return Sustained(
-        **{name: np.where(period == 0, values, vars(moving)[name]) for name, values in vars(still).items()}
+        coordinates=np.where(at_rest, still.coordinates, moving.coordinates),
+        welfare=np.where(at_rest, still.welfare, moving.welfare),
+        value=np.where(at_rest, still.value, moving.value),
+        period=period,
     )
 
 

@@ -11,12 +11,12 @@ from bifmech.domain.checks import Moment, checked_levers, checked_welfare, descr
 from bifmech.domain.declaration import BaseDomain, Levels
 from bifmech.errors import InputError, located
 from bifmech.kernels.arrays import Array, Numbers
-from bifmech.kernels.fates import PURE_START
+from bifmech.kernels.fates import PURE_START, LongAfter
 from bifmech.kernels.integrator import integrate
 from bifmech.kernels.pieces import fit_pieces
 from bifmech.kernels.record import Record
 from bifmech.simulation.systems import system_for
-from bifmech.simulation.systems.base import Landscape, LongAfter
+from bifmech.simulation.systems.base import Landscape
 
 NO_TARGET = -9  # the target's slot where there is no stable state; no run's fate equals it
 _TIED = 1e-9  # values that differ by less than this share are equal
@@ -88,7 +88,9 @@ class Model:
         if not isinstance(place, str):
             amounts = self.shape.amounts(self.layout.coordinates(self.landscape.stable.swapaxes(0, 1)))
             gaps = (amounts - self.shape.place(place)[:, None, None]) / self.shape.sizes[:, None, None]
-            return _extreme(np.nansum(gaps**2, axis=0) + 0 * self.values, "worst")
+            distance = np.nansum(gaps**2, axis=0)  # over the amounts that the target names
+            distance[np.isnan(self.values)] = np.nan  # in the slots that a member does not fill
+            return _extreme(-distance, "best")
         slot = _extreme(self.values, place)
         members = np.arange(self.size)
         own, chosen = self.values[self.unaided.clip(0), members], self.values[slot.clip(0), members]

@@ -5,11 +5,12 @@ States are as in `kernels.layout`, with the dimensions along the first axis and 
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from bifmech.domain.declaration import BaseDomain, Levels
 from bifmech.domain.recording import shape_of
 from bifmech.kernels.arrays import Array, Numbers, Point
+from bifmech.kernels.fates import LongAfter
 from bifmech.kernels.record import Record
 
 if TYPE_CHECKING:
@@ -44,13 +45,6 @@ class Diagram(Protocol):
     @property
     def folds(self) -> Sequence[SpecialPoint]: ...
     def to_frame(self) -> Any: ...
-
-
-class LongAfter(NamedTuple):
-    """`states` (d, n) after a long time. `period` (n,) is 0 at rest, a cycle's length, or NaN if it is neither."""
-
-    states: Array
-    period: Array
 
 
 class Landscape(ABC):

@@ -9,6 +9,7 @@ from bifmech.domain.declaration import Levels
 from bifmech.domain.populations import PopulationDomain
 from bifmech.domain.recording import recorded
 from bifmech.kernels.arrays import Array, Numbers, Point
+from bifmech.kernels.fates import LongAfter
 from bifmech.kernels.layout import Layout
 from bifmech.kernels.pieces import relative_error
 from bifmech.kernels.record import Record
@@ -16,7 +17,7 @@ from bifmech.populations.basins import Basins
 from bifmech.populations.motion import come_to_rest
 from bifmech.populations.tape import linearised
 from bifmech.populations.traps import is_trapped
-from bifmech.simulation.systems.base import Diagram, Landscape, LongAfter, System
+from bifmech.simulation.systems.base import Diagram, Landscape, System
 
 
 class _Landscape(Landscape):
@@ -70,8 +71,7 @@ class General(System):
         return _Landscape(Basins.of(*self.equations(level, time, np.zeros(self.size))), self.shape.layout)
 
     def settle(self, level: Levels, time: float, states: Array) -> LongAfter:
-        rest = come_to_rest(*self.equations(level, time, np.zeros(self.size)), states)
-        return LongAfter(rest.states, rest.period)
+        return come_to_rest(*self.equations(level, time, np.zeros(self.size)), states)
 
     def is_trapped(self, corners: Levels, start: Array, target: Array) -> bool:
         """Conditions that drift have no corners to stand for them, so then no trap is looked for."""

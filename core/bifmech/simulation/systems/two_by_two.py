@@ -7,9 +7,9 @@ import numpy as np
 from bifmech.domain.checks import checked_conditions
 from bifmech.domain.declaration import Domain, Levels
 from bifmech.kernels.arrays import Array, Numbers, Point, rows, sigmoid
-from bifmech.kernels.fates import PURE, UNDECIDED
+from bifmech.kernels.fates import PURE, UNDECIDED, LongAfter
 from bifmech.kernels.record import Record
-from bifmech.simulation.systems.base import Diagram, Landscape, LongAfter, System
+from bifmech.simulation.systems.base import Diagram, Landscape, System
 from bifmech.simulation.systems.paper import Paper
 from bifmech.theory import basins
 from bifmech.theory.branches import diagram, find_folds
