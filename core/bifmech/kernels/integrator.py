@@ -57,7 +57,7 @@ def _integrate(
     tolerance: float,
     out: Array,
 ) -> bool:
-    """The arrays are as `integrate` describes them. A lane past the end of the batch repeats its last member."""
+    """The arrays are as `integrate` describes them. A lane past the end of the batch stays idle."""
     dimensions, count = out.shape[1:]
     values = field.shape[1]
     work = np.zeros((rows.coefficients + values, WIDTH))
@@ -74,7 +74,7 @@ def _integrate(
         for piece in range(len(field)):
             for lane in range(WIDTH):
                 duration = durations[piece, min(block + lane, durations.shape[1] - 1)]
-                work[rows.time, lane] = 0.0 if duration > 0 else 1.0
+                work[rows.time, lane] = 0.0 if duration > 0 and block + lane < count else 1.0
                 for row in range(dimensions):
                     work[rows.scale + row, lane] = duration * free[row, lane]
             if not block or len(field) > 1 or field.shape[2] > 1:  # otherwise they are there already
