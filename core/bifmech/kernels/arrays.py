@@ -1,5 +1,6 @@
 """Array types, the logit transform, and checks on the numbers that callers pass."""
 
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -8,7 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 from bifmech.errors import InputError
 
 Array: TypeAlias = NDArray[Any]
-Numbers: TypeAlias = Any  # a float, or an array that broadcasts with its neighbours
+Numbers: TypeAlias = float | Array  # an array broadcasts with its neighbours
+PayoffTable: TypeAlias = Sequence[Sequence[Numbers]] | Array  # [row action][column action]
 Floats: TypeAlias = float | NDArray[np.float64]  # the same, where the checker can follow it
 Point: TypeAlias = tuple[float, float]
 Coordinates: TypeAlias = tuple[float, ...]  # one state: each population's shares except its last, and then the stocks
