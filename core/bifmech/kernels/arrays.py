@@ -1,7 +1,7 @@
 """Array types, the logit transform, and checks on the numbers that callers pass."""
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,7 +11,7 @@ from bifmech.errors import InputError
 Array: TypeAlias = NDArray[Any]
 Numbers: TypeAlias = float | Array  # an array broadcasts with its neighbours
 PayoffTable: TypeAlias = Sequence[Sequence[Numbers]] | Array  # [row action][column action]
-Floats: TypeAlias = float | NDArray[np.float64]  # the same, where the checker can follow it
+Alike = TypeVar("Alike", float, Array, Numbers)  # floats give a float, and arrays an array
 Point: TypeAlias = tuple[float, float]
 Coordinates: TypeAlias = tuple[float, ...]  # one state: each population's shares except its last, and then the stocks
 
@@ -23,15 +23,17 @@ def point(coordinates: Array) -> Coordinates:
     return tuple(map(float, coordinates.ravel()))
 
 
-def logit(share: Numbers) -> Numbers:
+def logit(share: Alike) -> Alike:
     """Log-odds; a pure share gives an infinity."""
     with np.errstate(divide="ignore"):
-        return np.log(np.divide(share, 1.0 - share))
+        log_odds: Alike = np.log(np.divide(share, 1.0 - share))
+    return log_odds
 
 
-def sigmoid(log_odds: Numbers) -> Numbers:
+def sigmoid(log_odds: Alike) -> Alike:
     with np.errstate(over="ignore"):
-        return 1.0 / (1.0 + np.exp(-log_odds))
+        share: Alike = 1.0 / (1.0 + np.exp(-log_odds))
+    return share
 
 
 def rows(*values: Numbers) -> Array:

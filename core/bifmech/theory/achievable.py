@@ -12,7 +12,7 @@ _NEAR = 1e-6  # of a rectangle's width: how far from a corner a state is tested,
 _NEARER = 1e-12  # and how far from that edge
 
 
-def achievable_boxes(gains: Diagonal) -> list[Box]:
+def achievable_boxes(gains: Diagonal[float]) -> list[Box]:
     """The achievable set as closed rectangles. Each temperature of Eq. 5 keeps one sign inside a rectangle."""
 
     def ranges(own: Point, other: Point) -> list[Point]:
@@ -41,13 +41,13 @@ def _inside(box: Box, x: Array, y: Array) -> Array:
     return (left <= x) & (x <= right) & (bottom <= y) & (y <= top)
 
 
-def is_achievable(gains: Diagonal, x: Array, y: Array) -> Array | np.bool_:
+def is_achievable(gains: Diagonal[float], x: Array, y: Array) -> Array | np.bool_:
     """Whether each state is a QRE, or the limit of QREs."""
     in_any: Array | np.bool_ = np.any([_inside(box, x, y) for box in achievable_boxes(gains)], axis=0)
     return in_any
 
 
-def is_stably_achievable(gains: Diagonal, x: Array, y: Array) -> Array | np.bool_:
+def is_stably_achievable(gains: Diagonal[float], x: Array, y: Array) -> Array | np.bool_:
     """Whether each state is a stable QRE, or the limit of stable ones."""
     stable: Array | np.bool_ = np.False_
     for box in achievable_boxes(gains):

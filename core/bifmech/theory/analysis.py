@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from bifmech.kernels.arrays import Floats, Point, sigmoid
+from bifmech.kernels.arrays import Array, Numbers, Point, sigmoid
 from bifmech.theory.folds import BALANCED, folds_along_tx
 from bifmech.theory.payoffs import Diagonal, paper_labels
 
@@ -13,7 +13,7 @@ GameClass: TypeAlias = Literal["coordination", "dominant strategy", "unique mixe
 CORNERS = [(1.0, 1.0), (1.0, 0.0), (0.0, 1.0), (0.0, 0.0)]
 
 
-def game_class(gains: Diagonal) -> GameClass:
+def game_class(gains: Diagonal[float]) -> GameClass:
     """Anti-coordination counts as coordination: it is the same game with one population's actions exchanged."""
     if 0 in gains:
         return "degenerate"
@@ -24,7 +24,7 @@ def game_class(gains: Diagonal) -> GameClass:
     return "coordination" if (gains.a_x > 0) == (gains.a_y > 0) else "unique mixed"
 
 
-def appendix_class(gains: Diagonal) -> str:
+def appendix_class(gains: Diagonal[float]) -> str:
     """The case of Appendices C and D."""
     a_x, b_x, a_y, b_y = paper_labels(gains).diagonal(gains)
     if a_x == 0:
@@ -85,7 +85,7 @@ class Thresholds:
     appearing: float | None
 
 
-def thresholds(gains: Diagonal) -> Thresholds:
+def thresholds(gains: Diagonal[float]) -> Thresholds:
     """Each is a gain of the column's over `log(a_x / b_x)`, in the paper's labels."""
     a_x, b_x, a_y, b_y = paper_labels(gains).diagonal(gains)
     if b_x <= 0:
@@ -99,15 +99,15 @@ def thresholds(gains: Diagonal) -> Thresholds:
     return Thresholds(inverting=scaled((b_y - a_y) / 2), branch=scaled(b_y), appearing=scaled(-a_y))
 
 
-def second_form(gains: Diagonal, x: Floats, ty: Floats) -> tuple[Floats, Floats]:
+def second_form(gains: Diagonal[float], x: Array, ty: Array) -> tuple[Numbers, Numbers]:
     """Eq. 6 and 7: the T_x and y that make x part of a QRE at this T_y."""
     y = sigmoid(gains.column_gain(x) / ty)
     return gains.temperatures_at(x, y)[0], y
 
 
-def principal_side(gains: Diagonal, ty: float) -> int:
+def principal_side(gains: Diagonal[float], ty: float) -> int:
     """1 if the principal branch has x above one half, -1 if below, and 0 if it is the line x = 1/2."""
-    gain = gains.row_gain(sigmoid(gains.column_gain(0.5) / ty))
+    gain = float(gains.row_gain(sigmoid(gains.column_gain(0.5) / ty)))
     if abs(gain) <= BALANCED * abs(gains.a_x + gains.b_x):
         return 0
     return 1 if gain > 0 else -1
@@ -126,7 +126,7 @@ class CriticalTemperatures:
     unique: float
 
 
-def critical_temperatures(gains: Diagonal, ty: float) -> CriticalTemperatures:
+def critical_temperatures(gains: Diagonal[float], ty: float) -> CriticalTemperatures:
     """The last fold in T_x off the principal branch's side, and the last of all."""
     folds = folds_along_tx(gains, ty)
     side = principal_side(gains, ty)

@@ -1,21 +1,18 @@
 """Where a state ends up under constant conditions."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self, TypeAlias
+from typing import Self
 
 import numpy as np
 
-from bifmech.kernels.arrays import Array, Floats, logit, rows, sigmoid
+from bifmech.kernels.arrays import Array, Numbers, logit, rows, sigmoid
 from bifmech.kernels.integrator import integrate
 from bifmech.theory.brackets import narrow
 from bifmech.theory.equilibria import LOWER, SADDLE, UPPER, qre_logits
-from bifmech.theory.payoffs import EQ_2, Diagonal, Field
+from bifmech.theory.payoffs import EQ_2, Diagonal, Field, Pair
 
 __all__ = ["NOWHERE", "SADDLE", "Landscape"]
-
-_Pair: TypeAlias = Sequence[Floats] | Array  # the row population's, then the column's
 
 NOWHERE = -1  # the destination of a pure state, which reaches no QRE; others are slots of the equilibria
 
@@ -33,7 +30,7 @@ class Landscape:
     field: Array
 
     @classmethod
-    def of(cls, gains: Diagonal, temperature: _Pair, speed: _Pair) -> Self:
+    def of(cls, gains: Diagonal[Numbers], temperature: Pair, speed: Pair) -> Self:
         """From gains, temperatures and speeds that broadcast to n sets."""
         a_x, b_x, a_y, b_y, tx, ty, row_speed, column_speed = rows(*gains, *temperature, *speed).reshape(8, -1)
         logits, _ = qre_logits(np.array([a_x, b_x, a_y, b_y]), tx, ty)
@@ -126,4 +123,4 @@ class Landscape:
 
     def shares(self) -> Array:
         """The equilibria as shares, (2, n, 3)."""
-        return np.asarray(sigmoid(self.logits))
+        return sigmoid(self.logits)

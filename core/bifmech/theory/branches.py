@@ -13,13 +13,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from bifmech.kernels.arrays import Array, Floats, rows
+from bifmech.kernels.arrays import Array, Numbers, rows
 from bifmech.theory.brackets import subdivide
 from bifmech.theory.equilibria import LOWER, SADDLE, UPPER, qre_shares
 from bifmech.theory.folds import Fold
 from bifmech.theory.payoffs import Diagonal
 
-Path: TypeAlias = Callable[[Array], tuple[Diagonal, Floats, Floats]]  # parameter values to gains, T_x and T_y
+Path: TypeAlias = Callable[[Array], tuple[Diagonal[Numbers], Numbers, Numbers]]  # a parameter to gains, T_x and T_y
 
 _THREE = 2  # the regime with three equilibria; a unique one is -1, 0 or 1, by its side of the loop gain's peak
 _ON_PEAK = 1e-9  # a bend smaller than this is rounding, as all along the middle branch of a symmetric game
@@ -82,7 +82,7 @@ class Diagram:
         return pd.concat(parts, ignore_index=True)
 
 
-def _equilibria(gains: Diagonal, tx: Floats, ty: Floats, values: Array) -> Array:
+def _equilibria(gains: Diagonal[Numbers], tx: Numbers, ty: Numbers, values: Array) -> Array:
     """Shares (2, n, 3) under what a path gives for `values` (n,)."""
     each_tx, each_ty, _ = rows(tx, ty, values)
     shares, _ = qre_shares(gains.packed(), each_tx, each_ty)

@@ -102,7 +102,13 @@ def _constant_temperatures(steps: Steps, starts: Array) -> tuple[Array, tuple[in
 
 
 def simulate(
-    gains: Diagonal, start: ArrayLike, steps: Steps, clock: Clock, rate: ArrayLike, samples: int, tolerance: float
+    gains: Diagonal[float],
+    start: ArrayLike,
+    steps: Steps,
+    clock: Clock,
+    rate: ArrayLike,
+    samples: int,
+    tolerance: float,
 ) -> Trajectory:
     """See `Game.simulate`. Each step is cut into `samples` segments, and the state is recorded after each."""
     if clock not in ("selection", "learning"):

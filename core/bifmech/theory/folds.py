@@ -119,7 +119,7 @@ class _RowGain:
     `N = a y - b (1 - y)`, where y is the sigmoid of `v = c x - d (1 - x)`, and x that of u.
     """
 
-    def __init__(self, gains: Diagonal, ty: float) -> None:
+    def __init__(self, gains: Diagonal[float], ty: float) -> None:
         ty = max(ty, _COLDEST * max(abs(gains.a_y), abs(gains.b_y)))
         self.a: float = gains.a_x
         self.b: float = gains.b_x
@@ -170,25 +170,25 @@ class _RowGain:
         return found
 
 
-def can_fold(gains: Diagonal) -> bool:
+def can_fold(gains: Diagonal[float]) -> bool:
     """Whether each population pulls the other the same way. Otherwise the QRE is always unique."""
     return bool(np.sign(gains.a_x + gains.b_x) * np.sign(gains.a_y + gains.b_y) > 0)
 
 
-def folds_along_tx(gains: Diagonal, ty: float) -> list[Fold]:
+def folds_along_tx(gains: Diagonal[float], ty: float) -> list[Fold]:
     """The folds in T_x at one T_y, ascending."""
     if not can_fold(gains):
         return []
     return sorted(_RowGain(gains, ty).folds().values(), key=lambda fold: fold.parameter)
 
 
-def folds_along_ty(gains: Diagonal, tx: float) -> list[Fold]:
+def folds_along_ty(gains: Diagonal[float], tx: float) -> list[Fold]:
     """The folds in T_y at one T_x, ascending: those of the game with the populations exchanged."""
     exchanged = folds_along_tx(gains.swapped(), tx)
     return [Fold(fold.parameter, x=fold.y, y=fold.x, kind=fold.kind) for fold in exchanged]
 
 
-def fold_curves(gains: Diagonal, low: float, high: float, points: int) -> FoldCurves:
+def fold_curves(gains: Diagonal[float], low: float, high: float, points: int) -> FoldCurves:
     """The folds at `points` values of T_y from low to high, and the cusps between them."""
     if not can_fold(gains):
         return FoldCurves([], [])
@@ -206,7 +206,7 @@ def fold_curves(gains: Diagonal, low: float, high: float, points: int) -> FoldCu
     return FoldCurves(curves, cusps)
 
 
-def _cusps(gains: Diagonal, grid: list[float]) -> list[Cusp]:
+def _cusps(gains: Diagonal[float], grid: list[float]) -> list[Cusp]:
     """The cusps between ascending values of T_y: where `N - u N'` is zero at the peak that parts two folds."""
 
     def turn_at_peak(ty: float) -> float:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from bifmech.errors import InputError
 from bifmech.kernels.arrays import (
     Array,
-    Floats,
+    Numbers,
     Point,
     check_size,
     logit,
@@ -93,7 +93,7 @@ class Game:
     def __init__(self, row: ArrayLike, column: ArrayLike) -> None:
         self.row = _table(row, "row")
         self.column = _table(column, "column")
-        self.diagonal = Diagonal.of(self.row.tolist(), self.column.tolist())
+        self.diagonal = Diagonal(*map(float, Diagonal.of(self.row.tolist(), self.column.tolist())))
         self._gains = self.diagonal.packed()
 
     def __repr__(self) -> str:
@@ -102,8 +102,8 @@ class Game:
     @overload
     def payoffs(self, x: float, y: float) -> tuple[float, float]: ...
     @overload
-    def payoffs(self, x: Floats, y: Floats) -> tuple[Floats, Floats]: ...
-    def payoffs(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
+    def payoffs(self, x: Numbers, y: Numbers) -> tuple[Numbers, Numbers]: ...
+    def payoffs(self, x: Numbers, y: Numbers) -> tuple[Numbers, Numbers]:
         """Each population's expected payoff.
 
         Args:
@@ -123,8 +123,8 @@ class Game:
     @overload
     def welfare(self, x: float, y: float) -> float: ...
     @overload
-    def welfare(self, x: Floats, y: Floats) -> Floats: ...
-    def welfare(self, x: Floats, y: Floats) -> Floats:
+    def welfare(self, x: Numbers, y: Numbers) -> Numbers: ...
+    def welfare(self, x: Numbers, y: Numbers) -> Numbers:
         """Definition 3: the sum of the two expected payoffs.
 
         Args:
@@ -321,7 +321,7 @@ class Game:
         gains = self.diagonal
         at = _temperature(at, "at")
 
-        def path(values: Array) -> tuple[Diagonal, Floats, Floats]:
+        def path(values: Array) -> tuple[Diagonal[float], Numbers, Numbers]:
             tx = at if along == "ty" else values
             ty = at if along == "tx" else values
             return gains, tx, ty
@@ -481,7 +481,7 @@ class Game:
         boxes = self.nash() if over == "nash" else self.achievable_set()
         return analysis.efficiency(self.welfare, [corner for box in boxes for corner in box.corners])
 
-    def first_form(self, x: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
+    def first_form(self, x: ArrayLike, y: ArrayLike) -> tuple[Numbers, Numbers]:
         """Eq. 5: the temperatures at which a state is a QRE.
 
         Args:
@@ -498,7 +498,7 @@ class Game:
         """
         return self.diagonal.temperatures_at(numbers(x, "x"), numbers(y, "y"))
 
-    def second_form(self, x: ArrayLike, ty: ArrayLike) -> tuple[Floats, Floats]:
+    def second_form(self, x: ArrayLike, ty: ArrayLike) -> tuple[Numbers, Numbers]:
         """Eq. 6 and 7: the T_x and y that make x part of a QRE.
 
         Args:

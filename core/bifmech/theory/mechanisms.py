@@ -62,7 +62,7 @@ class _Aim(NamedTuple):
     target: Point  # the stable QRE beside it
 
 
-def mechanism(gains: Diagonal, welfare: Welfare, start: Point) -> Mechanism:
+def mechanism(gains: Diagonal[float], welfare: Welfare, start: Point) -> Mechanism:
     """See `Game.mechanism`. `welfare(x, y)` and the states are in the labels of `gains`."""
     if (kind := game_class(gains)) != "coordination":
         raise InputError(
@@ -99,14 +99,14 @@ def mechanism(gains: Diagonal, welfare: Welfare, start: Point) -> Mechanism:
     )
 
 
-def hysteresis_settings(gains: Diagonal, toward: Point) -> list[tuple[str, float, float]]:
+def hysteresis_settings(gains: Diagonal[float], toward: Point) -> list[tuple[str, float, float]]:
     """Theorem 4's (name, T_x, T_y), which take any state to the pure equilibrium on `toward`'s side, if any do."""
     labels = paper_labels(gains)
     x, _ = labels.state(toward)
     return list(hysteresis(labels.diagonal(gains), high=x > 0.5))
 
 
-def _best_reachable(gains: Diagonal, worth: Welfare, start: Array) -> tuple[Point, Route]:
+def _best_reachable(gains: Diagonal[float], worth: Welfare, start: Array) -> tuple[Point, Route]:
     """The best target that has a route from the logits `start` (2,), and that route."""
     for aim in sorted(_aims(gains), key=lambda aim: -worth(*aim.ideal)):
         if route := find_route(gains, start, aim.target):
@@ -114,7 +114,7 @@ def _best_reachable(gains: Diagonal, worth: Welfare, start: Array) -> tuple[Poin
     raise InputError("the payoffs differ by too many orders of magnitude for the mechanism to be replayed")
 
 
-def _aims(gains: Diagonal) -> Iterator[_Aim]:
+def _aims(gains: Diagonal[float]) -> Iterator[_Aim]:
     """States worth aiming at.
 
     Welfare is bilinear, so it peaks at a corner of the achievable set, unless that corner is the mixed equilibrium,
@@ -130,7 +130,7 @@ def _aims(gains: Diagonal) -> Iterator[_Aim]:
             yield from (_Aim(state, state) for state in _stable_rim(gains, box))
 
 
-def _stable_rim(gains: Diagonal, box: Box) -> Iterator[Point]:
+def _stable_rim(gains: Diagonal[float], box: Box) -> Iterator[Point]:
     """The lowest and the highest stable state in each column of a grid inside the box."""
     across = np.linspace(*box.x, _GRID_CELLS + 1)[1:-1]
     up = np.linspace(*box.y, _GRID_CELLS + 1)[1:-1]
@@ -141,7 +141,7 @@ def _stable_rim(gains: Diagonal, box: Box) -> Iterator[Point]:
             yield float(x), float(stable[-1])
 
 
-def _stable_beside(gains: Diagonal, box: Box, corner: Point) -> Point | None:
+def _stable_beside(gains: Diagonal[float], box: Box, corner: Point) -> Point | None:
     """A stable QRE just inside a corner of the box, if there is one."""
 
     def inside(edges: Point, at: float, inset: float) -> float:
@@ -159,7 +159,7 @@ def _stable_beside(gains: Diagonal, box: Box, corner: Point) -> Point | None:
     return None
 
 
-def _paper_case(gains: Diagonal, worth: Welfare, start: Array, target: Point) -> tuple[int, str, Point]:
+def _paper_case(gains: Diagonal[float], worth: Welfare, start: Array, target: Point) -> tuple[int, str, Point]:
     """The theorem and case that apply, and the state that the paper selects."""
     a_x, b_x, a_y, b_y = gains
     agree = a_y >= b_y  # both populations lean to the first action

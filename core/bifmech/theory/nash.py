@@ -63,7 +63,7 @@ def _overlap(one: Point, other: Point) -> Point | None:
     return (low, high) if low <= high else None
 
 
-def nash_equilibria(gains: Diagonal) -> list[Box]:
+def nash_equilibria(gains: Diagonal[float]) -> list[Box]:
     """The overlaps of the two graphs' pieces, without those that lie inside another."""
     row_replies = _best_replies(gains.a_x, gains.b_x)
     column_replies = _best_replies(gains.a_y, gains.b_y)

@@ -1,12 +1,16 @@
 """Payoff tables, their diagonal form, and the relabelling that the paper assumes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Generic, NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
 
-from bifmech.kernels.arrays import Array, Floats, Numbers, Point, logit, rows
+from bifmech.kernels.arrays import Array, Numbers, PayoffTable, Point, logit, rows
 from bifmech.kernels.record import Record, Recorder, Symbol
+
+Pair: TypeAlias = Sequence[Numbers] | Array  # the row population's, then the column's
+_Gain_co = TypeVar("_Gain_co", bound=Numbers, covariant=True)
 
 
 def _eq_2() -> Record:
@@ -37,41 +41,49 @@ class Field(NamedTuple):
         return cls(pull=by_population[:, 0], offset=by_population[:, 1], decay=by_population[:, 2])
 
 
+def population_field(a: Numbers, b: Numbers, temperature: Numbers, speed: Numbers) -> tuple[Numbers, Numbers, Numbers]:
+    """One population's pull, offset and decay, from its half of the diagonal form."""
+    return speed * (a + b), -speed * b, speed * temperature
+
+
 def lasting_error(pieces: Array, spans: Array) -> Array:
     """For `fit_pieces`: an error in a coefficient acts only for as long as its population remembers it."""
     memory = spans / np.maximum(1.0, spans * Field.of(pieces[:, :, 0]).decay)
     return np.asarray(memory.repeat(3, axis=0))
 
 
-class Diagonal(NamedTuple):
-    """Definition 6: the row's first action beats its second by `a_x y - b_x (1 - y)`, and likewise the column's."""
+class Diagonal(NamedTuple, Generic[_Gain_co]):
+    """Definition 6: the row's first action beats its second by `a_x y - b_x (1 - y)`, and likewise the column's.
 
-    a_x: Numbers
-    b_x: Numbers
-    a_y: Numbers
-    b_y: Numbers
+    A `Diagonal[float]` is one game, and a `Diagonal[Numbers]` may be many.
+    """
 
-    @classmethod
-    def of(cls, row: Numbers, column: Numbers) -> Self:
+    a_x: _Gain_co
+    b_x: _Gain_co
+    a_y: _Gain_co
+    b_y: _Gain_co
+
+    @staticmethod
+    def of(row: PayoffTable, column: PayoffTable) -> "Diagonal[Numbers]":
         """From two tables indexed [row action][column action], whose entries may be arrays."""
-        return cls(
+        return Diagonal(
             a_x=row[0][0] - row[1][0],
             b_x=row[1][1] - row[0][1],
             a_y=column[0][0] - column[0][1],
             b_y=column[1][1] - column[1][0],
         )
 
-    def row_gain(self, y: Floats) -> Floats:
+    def row_gain(self, y: Numbers) -> Numbers:
         """By how much the row's first action beats its second."""
-        gain: Floats = self.a_x * y - self.b_x * (1 - y)
+        gain: Numbers = self.a_x * y - self.b_x * (1 - y)
         return gain
 
-    def column_gain(self, x: Floats) -> Floats:
+    def column_gain(self, x: Numbers) -> Numbers:
         """By how much the column's first action beats its second."""
-        gain: Floats = self.a_y * x - self.b_y * (1 - x)
+        gain: Numbers = self.a_y * x - self.b_y * (1 - x)
         return gain
 
-    def swapped(self) -> "Diagonal":
+    def swapped(self) -> "Diagonal[_Gain_co]":
         """The same game with the populations exchanged."""
         return Diagonal(self.a_y, self.b_y, self.a_x, self.b_x)
 
@@ -79,30 +91,32 @@ class Diagonal(NamedTuple):
         """The (4, n) array that the equilibrium solver takes."""
         return rows(*self).reshape(4, -1)
 
-    def field(self, temperature: Numbers, speed: Numbers) -> Array:
+    def field(self, temperature: Pair, speed: Pair) -> Array:
         """The six coefficients of EQ_2, along a new first axis."""
         tx, ty = temperature
         row_speed, column_speed = speed
-        row = row_speed * (self.a_x + self.b_x), -row_speed * self.b_x, row_speed * tx
-        column = column_speed * (self.a_y + self.b_y), -column_speed * self.b_y, column_speed * ty
+        row = population_field(self.a_x, self.b_x, tx, row_speed)
+        column = population_field(self.a_y, self.b_y, ty, column_speed)
         return rows(*row, *column)
 
-    def temperatures_at(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
+    def temperatures_at(self, x: Numbers, y: Numbers) -> tuple[Numbers, Numbers]:
         """Eq. 5: the temperatures that make (x, y) a QRE. One that is not positive means that there are none."""
         with np.errstate(divide="ignore", invalid="ignore"):
             return self.row_gain(y) / logit(x), self.column_gain(x) / logit(y)
 
-    def loop_gain(self, x: Floats, y: Floats, tx: Floats, ty: Floats) -> Floats:
+    def loop_gain(self, x: Numbers, y: Numbers, tx: Numbers, ty: Numbers) -> Numbers:
         """Below 1 at a stable QRE, and 1 at a fold."""
-        dx_dy: Floats = (self.a_x + self.b_x) / tx * x * (1 - x)  # the slope of the row's reply
-        dy_dx: Floats = (self.a_y + self.b_y) / ty * y * (1 - y)
-        return dx_dy * dy_dx
+        gains: Diagonal[Numbers] = self  # mypy cannot add two values of the type variable
+        dx_dy = (gains.a_x + gains.b_x) / tx * x * (1 - x)  # the slope of the row's reply
+        dy_dx = (gains.a_y + gains.b_y) / ty * y * (1 - y)
+        gain: Numbers = dx_dy * dy_dx
+        return gain
 
 
-def expected(table: Numbers, x: Numbers, y: Numbers) -> Numbers:
+def expected(table: PayoffTable, x: Numbers, y: Numbers) -> Numbers:
     """The mean entry of a 2x2 table when the first actions have shares x and y."""
-    first_row = y * table[0][0] + (1 - y) * table[0][1]
-    second_row = y * table[1][0] + (1 - y) * table[1][1]
+    first_row: Numbers = y * table[0][0] + (1 - y) * table[0][1]
+    second_row: Numbers = y * table[1][0] + (1 - y) * table[1][1]
     return x * first_row + (1 - x) * second_row
 
 
@@ -118,7 +132,7 @@ class Relabelling:
         x, y = state
         return (1 - x if self.row else x, 1 - y if self.column else y)
 
-    def diagonal(self, gains: Diagonal) -> Diagonal:
+    def diagonal(self, gains: Diagonal[float]) -> Diagonal[float]:
         """The same game under the other labels."""
         a_x, b_x, a_y, b_y = gains
         if self.row:
@@ -128,7 +142,7 @@ class Relabelling:
         return Diagonal(a_x, b_x, a_y, b_y)
 
 
-def paper_labels(gains: Diagonal) -> Relabelling:
+def paper_labels(gains: Diagonal[float]) -> Relabelling:
     """The relabelling with `a_x >= |b_x|`; where that leaves a choice, the one with `a_y >= b_y`."""
 
     def fit(labels: Relabelling) -> tuple[bool, bool]:

@@ -38,17 +38,17 @@ class Setting(NamedTuple):
 Route: TypeAlias = list[tuple[Setting, float]]  # each with its duration
 
 
-def _cold(gains: Diagonal) -> Point:
+def _cold(gains: Diagonal[float]) -> Point:
     """Temperatures at which both pure equilibria are all but QREs."""
     return gains.b_x / _COLD, min(gains.a_y, gains.b_y) / _COLD
 
 
-def _is_symmetric(gains: Diagonal) -> bool:
+def _is_symmetric(gains: Diagonal[float]) -> bool:
     """Whether neither population prefers one pure equilibrium's action to the other's."""
     return bool(gains.a_x == gains.b_x and gains.a_y == gains.b_y)
 
 
-def hysteresis(gains: Diagonal, *, high: bool) -> list[Setting]:
+def hysteresis(gains: Diagonal[float], *, high: bool) -> list[Setting]:
     """Theorem 4's heating, then its two coolings, towards (1, 1) if `high` and else (0, 0); none if it has no way."""
     agree = gains.a_y >= gains.b_y  # both lean to the first action, so heat only ever leads up
     if _is_symmetric(gains) or (agree and not high):
@@ -77,7 +77,7 @@ def hysteresis(gains: Diagonal, *, high: bool) -> list[Setting]:
     ]
 
 
-def find_route(gains: Diagonal, start: Array, target: Point) -> Route | None:
+def find_route(gains: Diagonal[float], start: Array, target: Point) -> Route | None:
     """The simplest of a few plans whose replay from the logits `start` (2,) ends at the stable QRE `target`."""
     if _trapped(gains, start, target):
         return None
@@ -113,7 +113,7 @@ def find_route(gains: Diagonal, start: Array, target: Point) -> Route | None:
     return None
 
 
-def _trapped(gains: Diagonal, start: Array, target: Point) -> bool:
+def _trapped(gains: Diagonal[float], start: Array, target: Point) -> bool:
     """Whether the start lies in a quarter of the square that no temperatures lead out of, and the target does not."""
     held_high = gains.a_y >= gains.b_y and start.min() >= 0
     held_low = _is_symmetric(gains) and start.max() <= 0
@@ -122,7 +122,9 @@ def _trapped(gains: Diagonal, start: Array, target: Point) -> bool:
     return bool((held_high and needs_low) or (held_low and needs_high))
 
 
-def _until_settled(gains: Diagonal, start: Array, setting: Setting, settled: float, brief: bool) -> tuple[float, Array]:
+def _until_settled(
+    gains: Diagonal[float], start: Array, setting: Setting, settled: float, brief: bool
+) -> tuple[float, Array]:
     """How long the state takes to come within `settled` of where a setting leaves it, and its logits by then."""
     times, path = _replay(gains, start, setting, brief)
     shares = sigmoid(path)
@@ -132,14 +134,14 @@ def _until_settled(gains: Diagonal, start: Array, setting: Setting, settled: flo
     return float(times[stop]), path[stop]
 
 
-def _until_arrived(gains: Diagonal, start: Array, setting: Setting, target: Point) -> tuple[float, Array]:
+def _until_arrived(gains: Diagonal[float], start: Array, setting: Setting, target: Point) -> tuple[float, Array]:
     """How long the state takes to reach the target, and its logits by then."""
     times, path = _replay(gains, start, setting, brief=False)
     stop = _first_for_good(np.abs(sigmoid(path) - target) > _ARRIVED)
     return float(times[stop]), path[stop]
 
 
-def _replay(gains: Diagonal, start: Array, setting: Setting, brief: bool) -> tuple[Array, Array]:
+def _replay(gains: Diagonal[float], start: Array, setting: Setting, brief: bool) -> tuple[Array, Array]:
     """Growing durations (k,) of two digits each, and the logits (k, 2) after each, from the logits `start` (2,)."""
     fastest = max(setting.tx, setting.ty, *gains)
     coldest = min(setting.tx, setting.ty)
