@@ -81,3 +81,15 @@ def test_damaged_unit_files_are_rebuilt(package):
             os.truncate(file, size)
         assert run(package, code) == "7.0"
         assert all(file.stat().st_size > size for file in files)
+
+
+def test_the_stiff_steps_wait_for_a_stiff_run_and_are_then_kept():
+    code = (
+        "from bifmech import Game; from bifmech.kernels.stiff import STIFF_STEPS as stiff\n"
+        "for heat in (1, 1e6):\n"
+        "    Game([[10, 0], [0, 5]], [[2, 0], [0, 4]]).simulate((0.3, 0.6), [(10, heat, 1)])\n"
+        "    print(bool(stiff.address), stiff.cache_hits)"
+    )
+    command = [sys.executable, "-c", code]
+    subprocess.run(command, check=True, capture_output=True)  # fills the cache, if no other test has
+    assert subprocess.check_output(command, text=True).splitlines() == ["False 0", "True 1"]

@@ -1,5 +1,7 @@
 """Array types, the logit transform, and checks on the numbers that callers pass."""
 
+import math
+import sys
 from collections.abc import Sequence
 from typing import Any, TypeAlias, TypeVar
 
@@ -16,6 +18,8 @@ Point: TypeAlias = tuple[float, float]
 Coordinates: TypeAlias = tuple[float, ...]  # one state: each population's shares except its last, and then the stocks
 
 MAX_POINTS = 50_000_000
+LEAST_POSITIVE = math.ulp(0.0)  # as a lower bound, it means above zero
+LARGEST = sys.float_info.max  # as an upper bound, it means finite
 
 
 def point(coordinates: Array) -> Coordinates:
@@ -45,6 +49,22 @@ def rows(*values: Numbers) -> Array:
     return stacked
 
 
+def plain(array: Array) -> Array:
+    """Contiguous, writable floats. numba would compile a kernel again for any other kind of array."""
+    array = np.asarray(array, float)
+    return array if array.flags.carray else array.copy()
+
+
+def all_within(array: Array, low: float, high: float) -> bool:
+    """Whether every entry lies from `low` to `high`. NaN does not."""
+    if not array.size:
+        return True
+    # On a few entries, these are several times quicker than min and max. Both stop at a NaN.
+    least: float = array.item(array.argmin())
+    greatest: float = array.item(array.argmax())
+    return low <= least and greatest <= high
+
+
 def numbers(value: ArrayLike, field: str) -> Array:
     try:
         return np.asarray(value, dtype=float)
@@ -55,10 +75,11 @@ def numbers(value: ArrayLike, field: str) -> Array:
 def temperatures(value: ArrayLike, field: str, *, zero: bool = False) -> Array:
     """Finite temperatures above zero, or from zero."""
     array = numbers(value, field)
-    allowed = (array >= 0 if zero else array > 0) & (array < np.inf)
-    if not allowed.all():
+    lowest = 0.0 if zero else LEAST_POSITIVE
+    if not all_within(array, lowest, LARGEST):
+        wrong = next(one for one in array.flat if not lowest <= one <= LARGEST)
         bound = "zero or more" if zero else "above zero (for zero, see the Nash equilibria)"
-        raise InputError(f"a temperature must be finite and {bound}; got {array[~allowed].flat[0]:g}", field)
+        raise InputError(f"a temperature must be finite and {bound}; got {wrong:g}", field)
     return array
 
 
@@ -67,7 +88,7 @@ def shares(value: ArrayLike, field: str) -> Array:
     array = numbers(value, field)
     if array.ndim not in (1, 2) or array.shape[-1] != 2:
         raise InputError(f"must be (x, y) or have shape (n, 2); got shape {array.shape}", field)
-    if array.size and not (array.min() >= 0 and array.max() <= 1):
+    if not all_within(array, 0.0, 1.0):
         raise InputError("shares must lie between 0 and 1", field)
     return array
 

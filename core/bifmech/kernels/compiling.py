@@ -12,12 +12,18 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import llvmlite
 import numba
 import numpy as np
 from numba.core import caching, event
+from numba.core.ccallback import CFunc
+from numba.core.dispatcher import Dispatcher
+from numba.core.typing import Signature
+from numba.extending import register_jitable
+
+_Function = TypeVar("_Function", bound=Callable[..., object])
 
 _PACKAGE = Path(__file__).parents[1]
 # Searching the text is far quicker than parsing it. ruff bans the relative imports that this would miss.
@@ -83,12 +89,35 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
         self._cache_file = _CacheFiles(self.cache_path, self._impl.filename_base, stamp)
 
 
-def compiled(function: Callable[..., Any]) -> Any:
-    """Compile on first use. The cache is beside the source or, if that is read-only, in the user's cache folder."""
-    kernel = numba.njit(function, nogil=True, error_model="numpy")
+def _keep_code(kernel: Dispatcher | CFunc, function: Callable[..., object]) -> None:
     with suppress(RuntimeError):  # neither folder can be written to
         kernel._cache = _Cache(function)
+
+
+def compiled(function: Callable[..., Any]) -> Any:
+    """Compile on first use. The cache is beside the source or, if that is read-only, in the user's cache folder."""
+    kernel = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+    _keep_code(kernel, function)
     return kernel
+
+
+def by_address(function: Callable[..., object], signature: Signature) -> CFunc:
+    """A kernel that others call through its `address`, which is None until its `compile()` is called.
+
+    numba optimises a function again inside each caller that names it, which takes seconds for a large one.
+    """
+    kernel = CFunc(function, (signature.args, signature.return_type), locals={}, options={"error_model": "numpy"})
+    _keep_code(kernel, function)
+    return kernel
+
+
+def inner(function: _Function) -> _Function:
+    """A part of a kernel that makes no arrays. With no reference counts or wrappers, it compiles faster.
+
+    It is cached with the kernels that call it. Called from Python, it runs as plain Python.
+    """
+    register_jitable(_nrt=False, error_model="numpy", no_cfunc_wrapper=True)(function)
+    return function
 
 
 @cache

@@ -10,23 +10,30 @@ from functools import lru_cache
 import numpy as np
 
 from bifmech.errors import InputError
-from bifmech.kernels.arrays import Array
-from bifmech.kernels.compiling import compiled
+from bifmech.kernels.arrays import Array, plain
+from bifmech.kernels.compiling import compiled, inner
 from bifmech.kernels.lanes import WIDTH
 from bifmech.kernels.machine_code import Routines, call, routines
 from bifmech.kernels.record import Record
-from bifmech.kernels.stiff import STIFF_FROM, stiff_steps
-from bifmech.kernels.taylor import BURST, WorkRows
+from bifmech.kernels.stiff import STIFF_FROM, STIFF_STEPS, call_stiff
+from bifmech.kernels.taylor import BURST, work_rows
 
 TOLERANCE = 1e-9
 TERMS = 7  # of a coefficient that varies in time
 MAX_STEPS = 20_000_000  # in one piece
 _PURE = 1e4  # a logit whose share is exactly 0 or 1
+_NO_MARKS = np.empty(0, dtype=np.bool_)  # in place of `keep`: every piece is kept
+
+# How a kernel ends.
+_DONE = 0
+_FAILED = 1
+_NEEDS_STIFF = 2  # the stiff steps are needed, and their address is still 0
 
 
-@compiled
-def _cross_piece(taylor_steps: int, slopes: int, work: Array, rows: WorkRows, actions: Array) -> bool:
-    """Take every lane to the end of the piece in `work`; False if one cannot get there."""
+@inner
+def _cross_piece(taylor_steps: int, slopes: int, stiff_steps: int, work: Array, dimensions: int, actions: Array) -> int:
+    """Take every lane to the end of the piece in `work`. The first three arguments are addresses."""
+    rows = work_rows(dimensions)
     for _ in range(MAX_STEPS // BURST):
         call(taylor_steps, work)
         going = stiff = False
@@ -34,21 +41,23 @@ def _cross_piece(taylor_steps: int, slopes: int, work: Array, rows: WorkRows, ac
             left = 1 - work[rows.time, lane]
             if not left <= 0:
                 if not work[rows.step, lane] > 0:  # a term has overflowed
-                    return False
+                    return _FAILED
                 going = True
                 stiff |= left > STIFF_FROM * work[rows.step, lane]
         if not going:
-            return True
+            return _DONE
         if stiff:
-            stiff_steps(slopes, work, rows, actions)
-    return False
+            if not stiff_steps:
+                return _NEEDS_STIFF
+            call_stiff(stiff_steps, slopes, work, dimensions, actions)
+    return _FAILED
 
 
 @compiled
 def _integrate(
     taylor_steps: int,
     slopes: int,
-    rows: WorkRows,
+    stiff_steps: int,
     actions: Array,
     start: Array,
     field: Array,
@@ -56,9 +65,13 @@ def _integrate(
     keep: Array,
     tolerance: float,
     out: Array,
-) -> bool:
-    """The arrays are as `integrate` describes them. A lane past the end of the batch stays idle."""
-    dimensions, count = out.shape[1:]
+) -> int:
+    """The arrays are as `integrate` describes them. A lane past the end of the batch stays idle.
+
+    The first three arguments are addresses.
+    """
+    _, dimensions, count = out.shape
+    rows = work_rows(dimensions)
     values = field.shape[1]
     work = np.zeros((rows.coefficients + values, WIDTH))
     free = np.empty((dimensions, WIDTH))
@@ -82,40 +95,23 @@ def _integrate(
                     member = min(block + lane, field.shape[2] - 1)
                     for row in range(values):
                         work[rows.coefficients + row, lane] = field[piece, row, member]
-            if not _cross_piece(taylor_steps, slopes, work, rows, actions):
-                return False
-            if keep[piece]:
+            outcome = _cross_piece(taylor_steps, slopes, stiff_steps, work, dimensions, actions)
+            if outcome != _DONE:
+                return outcome
+            if not len(keep) or keep[piece]:
                 for lane in range(min(WIDTH, count - block)):
                     for row in range(dimensions):
                         value = work[rows.state + row, lane]
                         if not math.isfinite(value):
-                            return False
+                            return _FAILED
                         out[kept, row, block + lane] = value if free[row, lane] else value * math.inf
                 kept += 1
-    return True
-
-
-@compiled
-def _integrate_flat(
-    addresses: Array,
-    actions: Array,
-    start: Array,
-    field: Array,
-    durations: Array,
-    keep: Array,
-    tolerance: float,
-    out: Array,
-) -> bool:
-    """Takes the two routines and the work array's rows in one array, which Python passes far faster than a tuple."""
-    at = addresses[2:]
-    rows = WorkRows(at[0], at[1], at[2], at[3], at[4], at[5], at[6], at[7], at[8])
-    return bool(_integrate(addresses[0], addresses[1], rows, actions, start, field, durations, keep, tolerance, out))
+    return _DONE
 
 
 @lru_cache(maxsize=64)
-def _prepared(record: Record, terms: int) -> tuple[Routines, Array, Array]:
-    code = routines(record, terms)
-    return code, np.array([code.taylor_steps, code.slopes, *WorkRows.of(record.dimensions)]), np.array(record.actions)
+def _prepared(record: Record, terms: int) -> tuple[Routines, Array]:
+    return routines(record, terms), np.array(record.actions, dtype=np.intp)
 
 
 def integrate(
@@ -131,15 +127,22 @@ def integrate(
     `start` is (d, n), `field` (pieces, coefficients, 1 or TERMS, n) and `durations` (pieces, n); any n may be 1.
     """
     pieces, coefficients, terms, members = field.shape
-    if (len(start), coefficients) != (record.dimensions, record.coefficients) or len(durations) != pieces:
+    dimensions = record.dimensions
+    if len(start) != dimensions or coefficients != record.coefficients or len(durations) != pieces:
         raise ValueError(f"shapes {start.shape}, {field.shape} and {durations.shape} do not fit the record")
-    _code, addresses, actions = _prepared(record, terms)  # holding the code keeps its addresses valid
-    keep = np.ones(pieces, dtype=np.bool_) if keep is None else keep
+    if keep is not None and len(keep) != pieces:
+        raise ValueError(f"{len(keep)} marks do not fit {pieces} pieces")
+    code, actions = _prepared(record, terms)  # holding the code keeps its addresses valid
+    kept = pieces if keep is None else np.count_nonzero(keep)
     sizes = (start.shape[1], members, durations.shape[1])
-    out = np.empty((np.count_nonzero(keep), record.dimensions, max(sizes) if min(sizes) else 0))
+    out = np.empty((kept, dimensions, 0 if 0 in sizes else max(sizes)))
     by_row = field.reshape(pieces, coefficients * terms, members)
-    arrays = (np.require(array, float, ("C", "W")) for array in (start, by_row, durations))
-    if not _integrate_flat(addresses, actions, *arrays, keep, tolerance, out):
+    run = (plain(start), plain(by_row), plain(durations), _NO_MARKS if keep is None else keep, tolerance, out)
+    outcome = _integrate(code.taylor_steps, code.slopes, STIFF_STEPS.address or 0, actions, *run)
+    if outcome == _NEEDS_STIFF:  # once in a process, and many never need them
+        STIFF_STEPS.compile()
+        outcome = _integrate(code.taylor_steps, code.slopes, STIFF_STEPS.address, actions, *run)
+    if outcome == _FAILED:
         raise InputError(
             f"the run is too long for how fast the state moves (the limits are {MAX_STEPS:,} steps, and about 1e25 for "
             "rate times duration), or it reaches a state where the equations have no value; shorten it, or scale the "

@@ -5,14 +5,21 @@ parts, each solving `(I - h J) change = h slope`, and the six results are extrap
 """
 
 import math
+from collections.abc import Callable, Sequence
 
+import numba
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core.base import BaseContext
+from numba.core.typing import Context, Signature
+from numba.extending import intrinsic
 
 from bifmech.kernels.arrays import Array
-from bifmech.kernels.compiling import compiled
+from bifmech.kernels.compiling import by_address, inner
 from bifmech.kernels.lanes import WIDTH
 from bifmech.kernels.machine_code import call
-from bifmech.kernels.taylor import SATURATED, WorkRows
+from bifmech.kernels.taylor import SATURATED, WorkRows, work_rows
 
 STIFF_FROM = 200  # Taylor steps still to go, from which these steps are tried
 _LEVELS = 6
@@ -24,12 +31,22 @@ _SQUARINGS = 60
 _SLOWEST_GROWTH = 1e-12  # of the fastest rate; slower growth is lost in rounding
 
 
-@compiled
-def _invert(matrix: Array, inverse: Array) -> None:
-    """Gauss-Jordan elimination with row pivoting. Both are (d, d), and `matrix` is used up."""
+@inner
+def _total(values: Array) -> float:
+    """Far quicker to compile than numba's `sum`."""
+    total = 0.0
+    for value in values:
+        total += value
+    return total
+
+
+@inner
+def _invert_shifted(jacobian: Array, shift: float, matrix: Array, inverse: Array) -> None:
+    """The inverse of `shift I - jacobian`, by Gauss-Jordan elimination with row pivoting in `matrix` (d, d)."""
     size = len(matrix)
     for row in range(size):
         for column in range(size):
+            matrix[row, column] = shift * (row == column) - jacobian[row, column]
             inverse[row, column] = row == column
     for done in range(size):
         pivot = done
@@ -47,16 +64,7 @@ def _invert(matrix: Array, inverse: Array) -> None:
                 inverse[row, column] -= factor * inverse[done, column]
 
 
-@compiled
-def _invert_shifted(jacobian: Array, shift: float, scratch: Array, inverse: Array) -> None:
-    """The inverse of `shift I - jacobian`."""
-    for row in range(len(jacobian)):
-        for column in range(len(jacobian)):
-            scratch[row, column] = shift * (row == column) - jacobian[row, column]
-    _invert(scratch, inverse)
-
-
-@compiled
+@inner
 def _outgrows(jacobian: Array, rate: float, scratch: Array, power: Array) -> bool:
     """Whether some disturbance grows faster than `rate`. An implicit step of 1 / rate would damp it instead."""
     size = len(jacobian)
@@ -79,8 +87,8 @@ def _outgrows(jacobian: Array, rate: float, scratch: Array, power: Array) -> boo
         for row in range(size):
             for column in range(size):
                 entry = 0.0
-                for inner in range(size):
-                    entry += power[row, inner] * power[inner, column]
+                for middle in range(size):
+                    entry += power[row, middle] * power[middle, column]
                 scratch[row, column] = entry
                 norm += abs(entry)
         if not 1 <= norm < 1e30:
@@ -89,7 +97,7 @@ def _outgrows(jacobian: Array, rate: float, scratch: Array, power: Array) -> boo
     return True
 
 
-@compiled
+@inner
 def _leaps(before: Array, after: Array, actions: Array) -> bool:
     """Whether a logit moved against its population's leader by more than 1, other than while it is saturated."""
     first = 0
@@ -108,7 +116,7 @@ def _leaps(before: Array, after: Array, actions: Array) -> bool:
     return False
 
 
-@compiled
+@inner
 def _jacobians(slopes: int, work: Array, rows: WorkRows, jacobian: Array) -> None:
     """`jacobian` (WIDTH, d, d) at each lane's state and time."""
     size = jacobian.shape[1]
@@ -122,13 +130,24 @@ def _jacobians(slopes: int, work: Array, rows: WorkRows, jacobian: Array) -> Non
                 jacobian[lane, row, column] = work[rows.change + row, lane]
 
 
-@compiled
+@inner
 def _extrapolate(
-    slopes: int, work: Array, rows: WorkRows, start: Array, time: Array, step: Array, jacobian: Array, results: Array
+    slopes: int,
+    work: Array,
+    rows: WorkRows,
+    start: Array,
+    time: Array,
+    step: Array,
+    jacobian: Array,
+    results: Array,
+    scratch: Array,
+    inverse: Array,
 ) -> None:
-    """One step of each lane from `start` (WIDTH, d). `results` (levels, WIDTH, d) ends up with the best first."""
+    """One step of each lane from `start` (WIDTH, d). `results` (levels, WIDTH, d) ends up with the best first.
+
+    `scratch` (d, d) and `inverse` (WIDTH, d, d) are room to work in.
+    """
     size = start.shape[1]
-    inverse, scratch = np.empty((WIDTH, size, size)), np.empty((size, size))
     for level in range(_LEVELS):
         parts = level + 2
         for lane in range(WIDTH):
@@ -154,7 +173,7 @@ def _extrapolate(
                     )
 
 
-@compiled
+@inner
 def _error(start: Array, best: Array, second: Array, jacobian: Array, step: float, tolerance: float) -> float:
     """One lane's error, as a multiple of what is allowed."""
     error = 0.0
@@ -168,21 +187,27 @@ def _error(start: Array, best: Array, second: Array, jacobian: Array, step: floa
     return error
 
 
-@compiled
-def stiff_steps(slopes: int, work: Array, rows: WorkRows, actions: Array) -> None:
-    """Advance each lane that is far from the end of its piece, for as long as these steps outrun the Taylor steps."""
-    size = rows.scale - rows.state
-    state, time, step = np.empty((WIDTH, size)), work[rows.time].copy(), np.zeros(WIDTH)
+def _stiff_steps(slopes: int, work_at: int, size: int, actions_at: int, populations: int) -> None:
+    """Advance each lane that is far from the end of its piece, for as long as these steps outrun the Taylor steps.
+
+    `work_at` points to the work array, and `actions_at` to each population's number of actions.
+    """
+    rows = work_rows(size)
+    work = numba.carray(work_at, (rows.coefficients, WIDTH))  # only `slopes` reads the rows after these
+    actions = numba.carray(actions_at, populations)
+    state, time, step = np.empty((WIDTH, size)), np.empty(WIDTH), np.empty(WIDTH)
+    inverse = np.empty((WIDTH, size, size))
     at_start, at_end = np.empty((WIDTH, size, size)), np.empty((WIDTH, size, size))
     results, scratch, power = np.empty((_LEVELS, WIDTH, size)), np.empty((size, size)), np.empty((size, size))
     for lane in range(WIDTH):
         for row in range(size):
             state[lane, row] = work[rows.state + row, lane]
-        if 1 - time[lane] > STIFF_FROM * work[rows.step, lane]:
-            step[lane] = _FIRST_STEP * work[rows.step, lane]
-    while step.any():
+        time[lane] = work[rows.time, lane]
+        is_far = 1 - time[lane] > STIFF_FROM * work[rows.step, lane]
+        step[lane] = _FIRST_STEP * work[rows.step, lane] if is_far else 0.0
+    while _total(step):
         _jacobians(slopes, work, rows, at_start)
-        _extrapolate(slopes, work, rows, state, time, step, at_start, results)
+        _extrapolate(slopes, work, rows, state, time, step, at_start, results, scratch, inverse)
         _jacobians(slopes, work, rows, at_end)
         for lane in range(WIDTH):
             if step[lane]:
@@ -193,7 +218,7 @@ def stiff_steps(slopes: int, work: Array, rows: WorkRows, actions: Array) -> Non
                 # A step that outlasts a saddle's escape time would glue the state to it. One may appear on the way.
                 glues = _outgrows(at_start[lane], 1 / step[lane], scratch, power)
                 glues = glues or _outgrows(at_end[lane], 1 / step[lane], scratch, power)
-                if glues or not math.isfinite(error + best.sum()) or _leaps(state[lane], best, actions):
+                if glues or not math.isfinite(error + _total(best)) or _leaps(state[lane], best, actions):
                     step[lane] *= _SHRINK
                 else:
                     if error <= 1:
@@ -206,3 +231,27 @@ def stiff_steps(slopes: int, work: Array, rows: WorkRows, actions: Array) -> Non
             work[rows.time, lane] = time[lane]
             for row in range(size):
                 work[rows.state + row, lane] = state[lane, row]
+
+
+_SIGNATURE = types.void(types.intp, types.CPointer(types.float64), types.intp, types.CPointer(types.intp), types.intp)
+STIFF_STEPS = by_address(_stiff_steps, _SIGNATURE)
+
+
+def _typed_call(
+    _: Context, address: types.Type, slopes: types.Type, work: types.Array, size: types.Type, actions: types.Array
+) -> tuple[Signature, Callable[..., ir.Value]]:
+    """In compiled code, `call_stiff(address, slopes, work, size, actions)` runs STIFF_STEPS, given its address."""
+
+    def generate(context: BaseContext, builder: ir.IRBuilder, _: Signature, given: Sequence[ir.Value]) -> ir.Value:
+        at, slopes_at, work_value, dimensions, actions_value = given
+        work_array = context.make_array(work)(context, builder, work_value)
+        actions_array = context.make_array(actions)(context, builder, actions_value)
+        arguments = [slopes_at, work_array.data, dimensions, actions_array.data, actions_array.nitems]
+        routine = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
+        builder.call(builder.inttoptr(at, routine.as_pointer()), arguments)
+        return context.get_dummy_value()
+
+    return types.void(address, slopes, work, size, actions), generate
+
+
+call_stiff = intrinsic(_typed_call)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import reduce
 from typing import NamedTuple
 
+from bifmech.kernels.compiling import inner
 from bifmech.kernels.lanes import Lanes, Rows, least, most, polynomial, repeat, rough_root
 from bifmech.kernels.record import Record
 from bifmech.kernels.series import Expansion, Series
@@ -31,14 +32,21 @@ class WorkRows(NamedTuple):
     change: int  # of the slope, along `direction`
     coefficients: int  # each with all its terms in turn
 
-    @classmethod
-    def of(cls, dimensions: int) -> "WorkRows":
-        return cls(0, 1, 2, *(3 + part * dimensions for part in range(6)))
+
+@inner
+def work_rows(dimensions: int) -> WorkRows:
+    state = 3  # after the three single rows
+    scale = state + dimensions
+    direction = scale + dimensions
+    slope = direction + dimensions
+    change = slope + dimensions
+    coefficients = change + dimensions
+    return WorkRows(0, 1, 2, state, scale, direction, slope, change, coefficients)
 
 
 def _coefficients(record: Record, terms: int, work: Rows, time: Lanes) -> list[Series]:
     """Each coefficient's series about this time."""
-    first = WorkRows.of(record.dimensions).coefficients
+    first = work_rows(record.dimensions).coefficients
     found = []
     for coefficient in range(record.coefficients):
         series = [work[first + coefficient * terms + term] for term in range(terms)]
@@ -73,7 +81,7 @@ def _overshoot(logits: Sequence[Series], step: Lanes) -> Lanes:
 
 def taylor_steps(record: Record, terms: int, work: Rows) -> None:
     """Up to BURST steps of each run that has not reached the end of its piece."""
-    rows, dimensions = WorkRows.of(record.dimensions), range(record.dimensions)
+    rows, dimensions = work_rows(record.dimensions), range(record.dimensions)
 
     def step(time: Lanes, _: Lanes, *state: Lanes) -> tuple[Lanes, ...]:
         expansion = Expansion(record, state, _coefficients(record, terms, work, time))
@@ -96,7 +104,7 @@ def taylor_steps(record: Record, terms: int, work: Rows) -> None:
 
 def slopes(record: Record, terms: int, work: Rows) -> None:
     """Each run's slope at its state and time, and the slope's derivative along `direction`."""
-    rows, dimensions = WorkRows.of(record.dimensions), range(record.dimensions)
+    rows, dimensions = work_rows(record.dimensions), range(record.dimensions)
     now = [series[:1] for series in _coefficients(record, terms, work, work[rows.time])]
     expansion = Expansion(record, [work[rows.state + dimension] for dimension in dimensions], now)
     values = expansion.next_slopes()

@@ -1,6 +1,7 @@
 """Eq. 2 under a sequence of temperatures."""
 
 import logging
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
@@ -9,11 +10,24 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bifmech.errors import InputError
-from bifmech.kernels.arrays import Array, Point, check_size, logit, numbers, rows, shares, sigmoid, temperatures
+from bifmech.kernels.arrays import (
+    LARGEST,
+    LEAST_POSITIVE,
+    Array,
+    Point,
+    all_within,
+    check_size,
+    numbers,
+    plain,
+    rows,
+    shares,
+    temperatures,
+)
 from bifmech.kernels.fates import PURE_START
 from bifmech.kernels.integrator import integrate
 from bifmech.kernels.pieces import fit_pieces
-from bifmech.theory.payoffs import EQ_2, Diagonal, lasting_error
+from bifmech.theory.conversions import fill_field, fill_logits, fill_states
+from bifmech.theory.payoffs import EQ_2, lasting_error
 
 Clock: TypeAlias = Literal["selection", "learning"]
 Steps: TypeAlias = Sequence[Sequence[Any]]
@@ -61,10 +75,11 @@ class Trajectory:
 
 def step_durations(steps: Steps) -> Array:
     """The checked duration of each step, (steps,)."""
-    if not all(hasattr(step, "__len__") and len(step) == 3 for step in steps):
-        raise InputError("each step is (duration, T_x, T_y), and the steps come in a list", "steps")
+    for step in steps:
+        if not hasattr(step, "__len__") or len(step) != 3:
+            raise InputError("each step is (duration, T_x, T_y), and the steps come in a list", "steps")
     durations = numbers([step[0] for step in steps], "steps")
-    if durations.ndim != 1 or not ((durations >= 0) & (durations < np.inf)).all():
+    if durations.ndim != 1 or not all_within(durations, 0.0, LARGEST):
         raise InputError("each duration must be one finite number, zero or more", "steps")
     return durations
 
@@ -80,55 +95,55 @@ def step_temperatures(step: Sequence[Any], time: Array) -> Array:
 def _rates(rate: ArrayLike) -> Point:
     """The row population's rate and the column's."""
     rates = numbers(rate, "rate")
-    if rates.shape not in ((), (2,)) or not ((rates > 0) & (rates < np.inf)).all():
+    if rates.shape not in ((), (2,)) or not all_within(rates, LEAST_POSITIVE, LARGEST):
         raise InputError("must be one finite number above zero, or one for each population", "rate")
-    if rates.ndim == 0:
-        return float(rates), float(rates)
-    return float(rates[0]), float(rates[1])
+    return rates.item(0), rates.item(-1)  # one number is both
 
 
 def _constant_temperatures(steps: Steps, starts: Array) -> tuple[Array, tuple[int, ...]]:
-    """Temperatures (2, steps, 1 or n), with 1 in place of a function, and the batch's shape: () or (n,)."""
+    """Temperatures (steps, 2, 1, 1 or n), with 1 in place of a function, and the batch's shape: () or (n,)."""
     mismatch = "temperatures must be single numbers, or as many numbers as there are starts"
     given = [1.0 if callable(value) else value for _, tx, ty in steps for value in (tx, ty)]
     try:
         heat = rows(*given)
-        batch = np.broadcast(heat[0], starts[..., 0]).shape
+        batch = starts.shape[:-1] if heat.ndim == 1 else np.broadcast(heat[0], starts[..., 0]).shape
     except (TypeError, ValueError):
         raise InputError(mismatch, "steps") from None
     if len(batch) > 1:
         raise InputError(mismatch, "steps")
-    return heat.reshape(len(steps), 2, -1).swapaxes(0, 1), batch
+    return heat.reshape(len(steps), 2, 1, -1), batch
+
+
+def _field(gains: Array, heat: Array, rates: Point, clock: Clock) -> Array:
+    """Coefficients (k, 6, terms, n) at temperatures (k, 2, terms, n)."""
+    temperatures(heat, "steps", zero=clock == "selection")
+    count, _, terms, members = heat.shape
+    field = np.empty((count, 6, terms, members))
+    fill_field(gains, heat, *rates, clock == "learning", field)
+    return field
 
 
 def simulate(
-    gains: Diagonal[float],
-    start: ArrayLike,
-    steps: Steps,
-    clock: Clock,
-    rate: ArrayLike,
-    samples: int,
-    tolerance: float,
+    gains: Array, start: ArrayLike, steps: Steps, clock: Clock, rate: ArrayLike, samples: int, tolerance: float
 ) -> Trajectory:
-    """See `Game.simulate`. Each step is cut into `samples` segments, and the state is recorded after each."""
+    """See `Game.simulate`; `gains` is the packed diagonal form.
+
+    Each step is cut into `samples` segments, and the state is recorded after each.
+    """
     if clock not in ("selection", "learning"):
         raise InputError("must be 'selection' (Eq. 2) or 'learning'", "clock")
-    row_rate, column_rate = _rates(rate)
+    rates = _rates(rate)
     if samples < 1 or not _TIGHTEST <= tolerance <= _LOOSEST:
         raise InputError("samples must be at least 1, and tolerance between 1e-15 and 1e-3")
     starts = shares(start, "start")
     steps = list(steps) or [(0, 1, 1)]  # no steps are one that takes no time
     lengths = step_durations(steps)
     constants, batch = _constant_temperatures(steps, starts)
-    check_size(len(steps) * samples * max(batch, default=1), "recorded states")
-    durations = (lengths / samples).repeat(samples)[:, None]  # (segments, 1)
-    times = np.concatenate([[0.0], durations.cumsum()])
-
-    def field(heat: Array) -> Array:
-        """Coefficients (6, ...) at temperatures (2, ...)."""
-        tx, ty = temperatures(heat, "steps", zero=clock == "selection")
-        speed = (row_rate, column_rate) if clock == "selection" else (row_rate / tx, column_rate / ty)
-        return gains.field((tx, ty), speed)
+    check_size(len(steps) * samples * math.prod(batch), "recorded states")
+    spans = (lengths / samples).repeat(samples)
+    times = np.zeros(len(spans) + 1)
+    np.add.accumulate(spans, out=times[1:])
+    durations = spans[:, None]  # (segments, 1)
 
     def field_at(segments: Array, elapsed: Array) -> Array:
         """As `fit_pieces` asks for it."""
@@ -136,21 +151,20 @@ def simulate(
             step_temperatures(steps[segment // samples], times[segment] + since)
             for segment, since in zip(segments, elapsed, strict=True)
         ]
-        return field(rows(*heat).swapaxes(0, 1))
+        return _field(gains, rows(*heat), rates, clock).swapaxes(0, 1)
 
     if any(callable(tx) or callable(ty) for _, tx, ty in steps):
         pieces, durations, ends_segment = fit_pieces(field_at, durations, lasting_error, tolerance)
     else:
-        by_step = field(constants).swapaxes(0, 1)[:, :, None]  # (steps, 6, 1, n): polynomials of one term
-        pieces = by_step.repeat(samples, axis=0)
+        pieces = _field(gains, constants, rates, clock).repeat(samples, axis=0)  # polynomials of one term
         ends_segment = None  # every piece does
-    logits = logit(starts.reshape(-1, 2).T)
+    starts = plain(starts.reshape(-1, 2))
+    logits = np.empty((2, len(starts)))
+    note = PURE_START if fill_logits(starts, logits) else ""
     path = integrate(EQ_2, logits, pieces, durations, ends_segment, tolerance)  # (segments, 2, n)
 
     states = np.empty((len(times), path.shape[2], 2))
-    states[0] = starts
-    states[1:] = sigmoid(path).transpose(0, 2, 1)
-    note = PURE_START if np.isinf(logits).any() else ""
+    fill_states(starts, path, states)
     if note:
         logging.getLogger("bifmech").warning(note)
     return Trajectory(times, states if batch else states[:, 0], note)

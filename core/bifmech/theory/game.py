@@ -227,7 +227,7 @@ class Game:
             >>> run.states.round(2).tolist()
             [[0.05, 0.14], [0.52, 0.39], [1.0, 0.73]]
         """
-        return dynamics.simulate(self.diagonal, start, steps, clock, rate, samples, tolerance)
+        return dynamics.simulate(self._gains, start, steps, clock, rate, samples, tolerance)
 
     def learn(
         self,

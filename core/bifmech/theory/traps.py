@@ -22,13 +22,13 @@ def box_closes(gains: Array, start: Array, target: Array) -> bool:
 
     `gains` (4, corners) has the diagonal form over the temperatures, at each corner of the allowed conditions.
     """
-    low, high = start.copy(), start.copy()
-    edges = np.empty(2)
+    low, high = np.empty(2), np.empty(2)
+    for side in range(2):  # numba takes far longer to compile `copy`
+        low[side] = high[side] = start[side]
     for _ in range(_MOST_ROUNDS):
         grown = False
         for side in range(2):
-            edges[0], edges[1] = low[1 - side], high[1 - side]
-            for edge in edges:
+            for edge in (low[1 - side], high[1 - side]):
                 other = 1 / (1 + math.exp(-edge))
                 for corner in range(gains.shape[1]):
                     pull = gains[2 * side, corner] * other - gains[2 * side + 1, corner] * (1 - other)
