@@ -9,6 +9,7 @@ from pathlib import Path
 import bifmech
 from bifmech.api.reports import FitSettings
 from bifmech.domain.parameters import nested_model, numeric_fields
+from bifmech.domain.registry import registry_with
 from bifmech.domain.settings import Document, PlanSettings
 from bifmech.studies.cohort import CohortSettings
 from bifmech.studies.sensitivity import SensitivitySettings
@@ -27,7 +28,8 @@ def table(title, model, required="required"):
     nested = []
     for name, field in model.model_fields.items():
         if inner := nested_model(field.annotation):
-            nested += table(f"{title.split(':')[0]}: `[parameters.{name}.NAME]`", inner)
+            heading = f"[parameters.{name}.NAME]" if isinstance(field.default, dict) else f"[[parameters.{name}]]"
+            nested += table(f"{title.split(':')[0]}: `{heading}`", inner)
             continue
         declared = numeric_fields(model).get(name)
         limits = (
@@ -50,7 +52,7 @@ def parameters_page():
     lines = ["# Parameters", "", "Generated from the declarations by `python docs/regenerate.py`.", ""]
     lines += [*table("The top level", Document), *table("`[plan]`", PlanSettings, "the domain's")]
     for name in GALLERY:
-        kind = type(bifmech.load({"domain": name}).domain)
+        kind = registry_with().domain(name)
         defaults = ", ".join(f'`{key} = "{value}"`' for key, value in kind.default_plan().items())
         heading, blank, *rest = table(f"{name}: `[parameters]`", kind)
         lines += [heading, blank, f"{inspect.getdoc(kind)} Its plan defaults to {defaults}.", blank, *rest]

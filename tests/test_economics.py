@@ -16,7 +16,7 @@ def facts(study):
 def test_section_6_2_payoffs_losers_and_tipping_rate(example):
     study = example("tax-section-6-2")
     found, during = facts(study), {"tax_row": 0.8, "tax_column": 0.5}
-    gross = study.domain.accounts(during, *study.settle(0.05, 0.14, during)[:, 0])["gross"]
+    gross = study.domain.accounts(study.domain.situation(during, study.settle(0.05, 0.14, during)[:, 0]))["gross"]
     assert gross == pytest.approx([3.674, 1.470], abs=1e-3)
     assert found["winners"]["baseline"] == pytest.approx([4.177, 3.302, 0], abs=1e-3)
     assert found["winners"]["reform"] == pytest.approx([7.280, 1.458, 0], abs=1e-3)
@@ -63,9 +63,8 @@ def test_the_cost_of_funds_and_rebates():
     undiscounted = facts(tax(discount_rate="0 / year"))["appraisal"]
     assert costly["net_present_value"] == pytest.approx(undiscounted["net_present_value"] - 0.3 * free["revenue"])
     levels = {"tax_row": 0.5, "tax_column": 0.0}
-    nets = [
-        tax(parameters={"rebate": rule}).domain.accounts(levels, 1, 1)["net"] for rule in ("payer", "equal", "none")
-    ]
+    domains = [tax(parameters={"rebate": rule}).domain for rule in ("payer", "equal", "none")]
+    nets = [domain.accounts(domain.situation(levels, (1, 1)))["net"] for domain in domains]
     assert nets == [[10, 2], [7.5, 4.5], [5, 2]]
 
 

@@ -46,6 +46,7 @@ if TYPE_CHECKING:
     from bifmech.simulation.appraisal import Appraisal as Appraisal
     from bifmech.simulation.dosing import Dose as Dose
     from bifmech.simulation.outcome import Outcome as Outcome
+    from bifmech.simulation.rules import Rule as Rule
     from bifmech.simulation.schedule import Step as Step
     from bifmech.simulation.schedule import Strategy as Strategy
     from bifmech.studies.choices import Choices as Choices
@@ -59,6 +60,7 @@ _HOMES = {
     "simulation.outcome": ["Outcome"],
     "planning.planner": ["Plan"],
     "simulation.schedule": ["Step", "Strategy"],
+    "simulation.rules": ["Rule"],
     "simulation.dosing": ["Dose"],
     "simulation.appraisal": ["Appraisal"],
     "planning.rounding": ["rounded_up"],

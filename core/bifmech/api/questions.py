@@ -22,11 +22,14 @@ from bifmech.simulation import tipping
 from bifmech.simulation.feedback import Policy, follow
 from bifmech.simulation.outcome import Outcome, replay
 from bifmech.simulation.problem import Problem
+from bifmech.simulation.reforms import Reform, read_reforms, read_rule
+from bifmech.simulation.rules import Rule
 from bifmech.simulation.runs import run
 from bifmech.simulation.schedule import Schedule, Step, Strategy, check_schedule
 from bifmech.simulation.schedule_files import Prescription, as_planned, inline_schedule, read_schedule
 from bifmech.simulation.systems.base import Diagram
 from bifmech.studies.cohort import Cohort, CohortSettings, cohort
+from bifmech.studies.rivals import Rival, rivals
 from bifmech.studies.runner import Runner
 from bifmech.studies.sensitivity import Sensitivity, SensitivitySettings, sensitivity
 from bifmech.studies.sweep import Sweep, SweepSettings, sweep
@@ -44,10 +47,13 @@ class Questions:
         self.scenario, self.levers, self.settings = scenario, scenario.levers, scenario.plan
         self.domain: Any = scenario.domain
         self.title = scenario.document.title or scenario.name
+        self.start_year = scenario.document.start_year
         self._plans: dict[bool, planner.Plan] = {}
         with self._in_file():
             self._asked = Problem.of(scenario)
-            self.own_schedule = self._own_schedule()
+            written = scenario.document.schedule
+            self.own_schedule = None if written is None else self._written_schedule(written).steps
+            self._reforms = read_reforms(scenario.document.reforms, self._asked, self._written_schedule)
 
     def __repr__(self) -> str:
         return f"<Study {self.title!r}: {self.domain.name}, levers {[lever.name for lever in self.levers]}>"
@@ -67,19 +73,17 @@ class Questions:
     def _in_file(self) -> Any:
         return located(file=self.scenario.path or "")
 
-    def _own_schedule(self) -> list[Step] | None:
-        document = self.scenario.document
-        if document.schedule is None:
-            return None
-        if isinstance(document.schedule, str):
-            return self._steps(self.scenario.beside(document.schedule))
-        return inline_schedule(document.schedule, self.levers, self.settings.horizon, self.domain.time_unit).steps
+    def _written_schedule(self, written: Any) -> Prescription:
+        """From a scenario: a file's name, or tables of steps."""
+        if isinstance(written, str):
+            return self._prescription(self.scenario.beside(written))
+        return inline_schedule(written, self.levers, self.settings.horizon, self.domain.time_unit, self.start_year)
 
     def _prescription(self, schedule: Schedule | str | Path, ignore: Collection[str] = ()) -> Prescription:
         horizon = self.settings.horizon
         if isinstance(schedule, str | Path):
             ignored = [*ignore, *self.scenario.document.ignore]
-            return read_schedule(Path(schedule), self.levers, horizon, self.domain.time_unit, ignored)
+            return read_schedule(Path(schedule), self.levers, horizon, self.domain.time_unit, ignored, self.start_year)
         named = {name for step in schedule for name in step.levers}
         return Prescription(check_schedule(schedule, self.levers, horizon), named)
 
@@ -106,7 +110,7 @@ class Questions:
             plan: Keys of [plan].
 
         Returns:
-            A new study, without the scenario's own schedule.
+            A new study, without the scenario's own schedule and reforms.
 
         >>> import bifmech
         >>> study = bifmech.load("tax-two-sectors")
@@ -119,7 +123,8 @@ class Questions:
         plain = {name: value for name, value in parameters.items() if name not in dotted}
         raw = dict(scenario.raw_with(dotted) if dotted else scenario.raw)
         raw["parameters"] = raw.get("parameters", {}) | plain
-        raw.pop("schedule", None)  # it may not fit the new bounds
+        for name in ("schedule", "reforms"):  # they may not fit the new bounds
+            raw.pop(name, None)
         return type(self)(Scenario.of(raw, scenario.path, scenario.registry).with_plan(**plan))
 
     def plan(self, *, explain: bool = True) -> planner.Plan:
@@ -139,11 +144,33 @@ class Questions:
                 self._plans[explain] = planner.plan(self._asked, explain=explain)
         return self._plans[explain]
 
-    def simulate(self, schedule: Schedule | str | Path = (), ignore: Collection[str] = ()) -> Outcome:
+    def rule(self, clauses: Sequence[Mapping[str, Any]], review: Any = None) -> Rule:
+        """A feedback rule, to `simulate` or to try on a `cohort`. See `Rule` for an example.
+
+        Args:
+            clauses: Written as in a scenario: each has `set`, and any of `when`, `until`, `resume` and `while`.
+            review: How often it is looked at, such as "1 year"; by default, as [plan] says.
+        """
+        return read_rule(clauses, review, self._asked)
+
+    @property
+    def reforms(self) -> dict[str, list[Step] | Rule]:
+        """The scenario's [[reforms]], by name."""
+        return {name: one if isinstance(one, Rule) else one.steps for name, one in self._reforms.items()}
+
+    def reform(self, name: str) -> list[Step] | Rule:
+        """The reform with this `name`; raises InputError if there is none."""
+        if name not in self._reforms:
+            raise InputError(
+                f"has no reform '{name}'; {suggest(name, self._reforms)}", file=str(self.scenario.path or "")
+            )
+        return self.reforms[name]
+
+    def simulate(self, schedule: Schedule | Rule | str | Path = (), ignore: Collection[str] = ()) -> Outcome:
         """Replay a schedule finely.
 
         Args:
-            schedule: Steps, or a schedule file. By default, nothing is done.
+            schedule: Steps, a schedule file, or a rule, whose readings are then exact. By default, nothing is done.
             ignore: Columns of the file to skip.
 
         Returns:
@@ -154,7 +181,7 @@ class Questions:
         >>> study.simulate([Step(0, 1, {"tax_column": 0.8})]).lasting_effect
         'no lasting change'
         """
-        return replay(self.problem, self._steps(schedule, ignore))
+        return replay(self.problem, schedule if isinstance(schedule, Rule) else self._steps(schedule, ignore))
 
     def in_words(self, schedule: Schedule) -> str:
         """A schedule in one line, with nothing rounded.
@@ -162,7 +189,30 @@ class Questions:
         Args:
             schedule: Steps, such as a plan's.
         """
-        return show_schedule(self._steps(schedule), self.levers, self.domain.time_unit)
+        return show_schedule(self._steps(schedule), self.levers, self.domain.time_unit, self.start_year)
+
+    def describe(self, state: ArrayLike) -> str:
+        """One state in the domain's words.
+
+        Args:
+            state: Its coordinates.
+        """
+        return self._asked.model.describe(numbers(state, "state"))
+
+    def label_time(self, axis: Any) -> None:
+        """Label an axis that runs over an outcome's `time`, in calendar years where the scenario has them.
+
+        Args:
+            axis: Such as `axes.xaxis`.
+        """
+        from bifmech.report.charts import label_time
+
+        label_time(axis, self._asked)
+
+    def stable_states(self) -> Array:
+        """The coordinates (d, k) of the stable equilibria found at baseline, under the conditions at the horizon."""
+        model = self._asked.model
+        return model.layout.coordinates(model.landscape.stable[: model.landscape.count[0], :, 0].T)
 
     def worth(self, outcome: Outcome) -> list[str]:
         """Sentences on an outcome's net present value, payback and money, and on who loses.
@@ -328,7 +378,8 @@ class Questions:
     def hurried(self) -> list[tuple[float, Outcome]]:
         """Deadlines, each with the outcome of the least effort found for it; none without a switch."""
         drifts = self._asked.model.system.drifts  # then an earlier deadline would freeze other conditions
-        return comparisons.frontier(self.problem, self.plan()) if self.plan().switches and not drifts else []
+        has_frontier = self.plan().switches and not (drifts or self.plan().rule)
+        return comparisons.frontier(self.problem, self.plan()) if has_frontier else []
 
     def frontier(self) -> list[tuple[float, float]]:
         """Pairs (deadline, least effort found); none without a switch."""
@@ -342,6 +393,34 @@ class Questions:
     def compare(self) -> list[comparisons.Comparison]:
         """The plan beside doing nothing, the paper's mechanism, the scenario's own schedule and plugins' strategies."""
         return self._compared[0]
+
+    @cached_property
+    def _rivals(self) -> dict[str, Reform]:
+        """What the plan is set beside: if it is a rule, the best fixed schedule; and the scenario's reforms."""
+        fixed = comparisons.fixed_rival(self.problem) if self.plan().rule else None
+        return ({"Best fixed schedule": as_planned(fixed.schedule, self.levers)} if fixed else {}) | self._reforms
+
+    def side_by_side(self) -> list[comparisons.Comparison]:
+        """The plan beside the scenario's reforms and, if it is a rule, the best fixed schedule; none without those."""
+        others = [Strategy(name, one if isinstance(one, Rule) else one.steps) for name, one in self._rivals.items()]
+        return comparisons.side_by_side(self.problem, self.plan(), others) if others else []
+
+    def _planned(self) -> Reform:
+        # Explaining changes only the reason, so whichever plan exists already has the schedule.
+        plan = self.plan(explain=True in self._plans)
+        return plan.rule or as_planned(plan.schedule, self.levers)
+
+    def under_uncertainty(self, *, runner: Runner | None = None, **settings: Any) -> list[Rival]:
+        """How often each of `side_by_side` works on the members of the cohort, and at what cost.
+
+        Args:
+            runner: Where the work is done.
+            settings: Keys of [cohort], such as `vary` and `size`.
+        """
+        with self._in_file():
+            chosen = CohortSettings.read(self._table("cohort", settings), "cohort")
+            own = {"The plan": self._planned()} if self.plan().schedule else {}
+            return rivals(self.scenario, self.problem, chosen, own | self._rivals, runner or Runner())
 
     def sections(self) -> tuple[list["Section"], list[str]]:
         """The report sections that plugins add, and the faults of plugins that failed."""
@@ -385,7 +464,7 @@ class Questions:
         self,
         vary: Mapping[str, Any] | None = None,
         *,
-        schedule: Schedule | str | Path | None = None,
+        schedule: Schedule | Rule | str | Path | None = None,
         runner: Runner | None = None,
         **settings: Any,
     ) -> Cohort:
@@ -393,7 +472,7 @@ class Questions:
 
         Args:
             vary: Parameters, each with a normal, lognormal or uniform distribution. By default, those of [cohort].
-            schedule: Steps, or a schedule file. By default, the plan's.
+            schedule: Steps, a schedule file or a rule. By default, the plan's.
             runner: Where the work is done.
             settings: Other keys of [cohort], such as `size`.
 
@@ -408,12 +487,10 @@ class Questions:
         """
         with self._in_file():
             chosen = CohortSettings.read(self._table("cohort", {"vary": vary, **settings}), "cohort")
-            if schedule is None:
-                # Explaining changes only the reason, so whichever plan exists already has the schedule.
-                prescribed = as_planned(self.plan(explain=True in self._plans).schedule, self.levers)
-            else:
-                prescribed = self._prescription(schedule, chosen.ignore)
-            return cohort(self.scenario, self.problem, chosen, prescribed, runner or Runner())
+            course = self._planned() if schedule is None else schedule
+            if not isinstance(course, Rule | Prescription):
+                course = self._prescription(course, chosen.ignore)
+            return cohort(self.scenario, self.problem, chosen, course, runner or Runner())
 
     def sensitivity(
         self, vary: Mapping[str, Any] | None = None, *, runner: Runner | None = None, **settings: Any

@@ -12,7 +12,7 @@ from bifmech.domain.parameters import Parameters, parameter
 from bifmech.domain.settings import FORMAT
 from bifmech.files.output import as_text_cell, csv_text, write_folder
 from bifmech.files.text import read_text
-from bifmech.report import plan_sections, study_sections
+from bifmech.report import plan_sections, reform_sections, study_sections
 from bifmech.report.course import course
 from bifmech.report.parts import Section
 from bifmech.report.shapes import can_draw, grid_of_states
@@ -38,7 +38,7 @@ def study_section(study: Questions, name: str, runner: Runner, **settings: Any) 
     if name == "sweep":
         section = study_sections.sweep_section(result, units, words.welfare)
     elif name == "cohort":
-        section = study_sections.cohort_section(result, study.levers, units)
+        section = study_sections.cohort_section(result, study.problem)
         files = {"cohort-schedule.csv": schedule_csv(result.cheapest.schedule, study.levers)} if result.cheapest else {}
     else:
         section, frames["sensitivity-plans"] = study_sections.sensitivity_section(result), result.plans
@@ -74,7 +74,12 @@ def write_run(study: Questions, folder: Path, formats: Sequence[str], runner: Ru
     added, faults = study.sections()
     model = done.problem.model
     picture = portrait(model, grid_of_states(model.layout)) if can_draw(model.layout) else None
-    sections = [course(plan, idle, picture, main_branches(done)), *added]
+    sections = [course(plan, idle, picture, main_branches(done))]
+    if reforms := study.side_by_side():
+        sections.append(reform_sections.side_by_side(plan, idle, reforms))
+    if reforms and document.cohort is not None and document.cohort.get("in_report") is not False:
+        sections.append(reform_sections.under_uncertainty(plan, study.under_uncertainty(runner=runner)))
+    sections += added
     if robust := study.robustness():
         sections.append(plan_sections.certainty(plan, robust, study.settings.margin, study.levers))
     sections.append(plan_sections.alternatives(plan, study.compare(), study.hurried, study.levers, words))
@@ -101,7 +106,7 @@ def write_run(study: Questions, folder: Path, formats: Sequence[str], runner: Ru
         plan.reason.removeprefix(plan.headline),
         plan.price,
         [
-            plan_sections.schedule_table(plan.schedule, study.levers, plan.units["time"]),
+            plan_sections.schedule_table(plan.schedule, study.problem),
             plan_sections.before_and_after(plan, idle, words),
         ],
     )
@@ -121,6 +126,7 @@ def write_run(study: Questions, folder: Path, formats: Sequence[str], runner: Ru
         "title": study.title,
         "domain": study.domain.name,
         "seed": document.seed,
+        "start_year": document.start_year,
         "scenario": page.scenario,
     }
     files |= page_files(page, "report.html", formats) | {

@@ -29,7 +29,7 @@ def _print_plan(study: "Study") -> None:
 
     found = study.plan()
     click.echo(f"Verdict: {click.style(found.verdict, bold=True)}\n\n{found.reason}\n")
-    print_table(schedule_table(found.schedule, study.levers, found.units["time"]))
+    print_table(schedule_table(found.schedule, study.problem))
     for line in (*found.price, *study.domain.words().caveats):
         click.echo(line)
 
@@ -71,16 +71,21 @@ def plan(scenario: str, plugins: list[Path], as_json: bool) -> None:
 @click.option(
     "--schedule", type=FILE, metavar="FILE", help="Columns start, end and one a lever. Default: the scenario's own."
 )
+@click.option("--reform", metavar="NAME", help="Instead, one of the scenario's [[reforms]].")
 @ignore_option
 @json_option
-def simulate(scenario: str, plugins: list[Path], schedule: Path | None, ignore: list[str], as_json: bool) -> None:
-    """Run your own schedule."""
+def simulate(
+    scenario: str, plugins: list[Path], schedule: Path | None, reform: str | None, ignore: list[str], as_json: bool
+) -> None:
+    """Run your own schedule or rule."""
     from bifmech.planning.reasons import outcome_sentences
 
     study = bifmech.load(scenario, plugins)
-    steps = schedule or study.own_schedule
+    if schedule and reform:
+        raise InputError("give either --schedule or --reform, not both")
+    steps = study.reform(reform) if reform else schedule or study.own_schedule
     if steps is None:
-        raise InputError("has no schedule of its own; give one with --schedule FILE", file=scenario)
+        raise InputError("has no schedule of its own; give one with --schedule FILE or --reform NAME", file=scenario)
     outcome = study.simulate(steps, ignore)
     if as_json:
         print_json(outcome.to_dict())

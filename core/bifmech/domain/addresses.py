@@ -21,10 +21,13 @@ class Address:
 
     def put(self, raw: Mapping[str, Any], value: Any) -> dict[str, Any]:
         """A copy of the raw scenario with this value in it."""
-        copy = table = dict(raw)
+        copy = dict(raw)
+        table: Any = copy
         for key in self.keys[:-1]:
-            table[key] = dict(table.get(key, {}))
-            table = table[key]
+            place: Any = int(key) if isinstance(table, list) else key
+            inner = table[place] if isinstance(table, list) else table.get(key, {})
+            table[place] = list(inner) if isinstance(inner, list | tuple) else dict(inner)
+            table = table[place]
         if self.index:
             value = _replaced(table.get(self.keys[-1]), self.current, self.index, value)
         table[self.keys[-1]] = value
@@ -54,14 +57,18 @@ def _indices(value: Any) -> Iterator[tuple[int, ...]]:
 def addresses_of(entries: Iterable[Entry]) -> dict[str, Address]:
     found = {}
     for entry in entries:
-        if entry.declared and not isinstance(entry.value, dict):
-            path = entry.path if entry.path.startswith("plan.") else f"parameters.{entry.path}"
-            for index in _indices(entry.value):
-                name = ".".join([entry.path, *map(str, index)])
-                found[name] = Address(name, tuple(path.split(".")), index, entry.declared.unit, entry.value)
+        if entry.declared is None:
+            continue
+        keys = tuple((entry.path if entry.path.startswith("plan.") else f"parameters.{entry.path}").split("."))
+        by_name = entry.value if isinstance(entry.value, dict) else {"": entry.value}
+        for label, value in by_name.items():
+            inner = (label,) if label else ()
+            for index in _indices(value):
+                name = ".".join([entry.path, *inner, *map(str, index)])
+                found[name] = Address(name, keys + inner, index, entry.declared.unit, value)
     return found
 
 
 def plain_name(name: str) -> str:
     """`row.0.1` for `parameters.row[0][1]`."""
-    return re.sub(r"\[(\d)\]", r".\1", name).removeprefix("parameters.")
+    return re.sub(r"\[(\d+)\]", r".\1", name).removeprefix("parameters.")

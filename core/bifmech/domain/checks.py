@@ -1,9 +1,11 @@
 """Checks what a domain's methods return. The search calls them thousands of times, so it is kept cheap."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bifmech.domain.calls import broken, calling, returned
 from bifmech.domain.declaration import BaseDomain, Conditions, Domain, Levels
@@ -13,7 +15,7 @@ from bifmech.errors import InputError
 from bifmech.files.tables import key
 from bifmech.kernels.arrays import Array, Numbers, rows
 
-MAX_LEVERS = 8
+MAX_LEVERS = 50
 _RESERVED = ("start", "end", "time", "x", "y", "welfare")  # the other columns of schedules and trajectories
 _NUMBERS = (np.ndarray, float, int, np.generic)
 
@@ -24,6 +26,14 @@ class Moment(NamedTuple):
     level: Levels
     coordinates: Array
     time: Numbers
+
+
+@dataclass(frozen=True)
+class Paired(Conditions):
+    """Conditions whose temperature and speed are given for each population."""
+
+    temperature: Sequence[Numbers]
+    speed: Sequence[Numbers]
 
 
 def checked_levers(domain: BaseDomain) -> list[Lever]:
@@ -69,8 +79,8 @@ def _lever_fault(lever: Lever) -> str:
     return ""
 
 
-def checked_conditions(domain: Domain, level: Levels) -> tuple[Conditions, Array]:
-    """The conditions, with temperature and speed as pairs, and the integrator's coefficients for them."""
+def checked_conditions(domain: Domain, level: Levels) -> tuple[Paired, Array]:
+    """The conditions, and the integrator's coefficients for them."""
     kind = type(domain)
     with calling(kind, "conditions"), np.errstate(all="ignore"):
         given = returned(domain, "conditions", Conditions, "bifmech.Conditions", level)
@@ -80,7 +90,7 @@ def checked_conditions(domain: Domain, level: Levels) -> tuple[Conditions, Array
                 raise broken(kind, "conditions", fault)
         temperature = _pair(domain, level, "temperature", given.temperature)
         speed = _pair(domain, level, "speed", given.speed)
-        conditions = Conditions(given.row, given.column, temperature, speed)
+        conditions = Paired(given.row, given.column, temperature, speed)
         field = conditions.gains.field(temperature, speed)
     if not np.isfinite(field).all():
         raise broken(kind, "conditions", "returned NaN or an infinity from conditions(), within its levers' bounds")
@@ -115,7 +125,7 @@ def _pair(domain: Domain, level: Levels, name: str, value: Any) -> Any:
     return tuple(np.asarray(value)) if _has_two(value) and _has_two(sample) else (value, value)
 
 
-def _has_two(value: Numbers) -> bool:
+def _has_two(value: ArrayLike) -> bool:
     return np.shape(value)[:1] == (2,)
 
 
@@ -163,4 +173,7 @@ def checked_parties(domain: BaseDomain, shape: Shape, moment: Moment) -> dict[st
 
 def peak_exposure(lever: Lever, level: Numbers) -> Numbers:
     """The most that reaches the game when the lever is left at this level."""
-    return level if lever.interval is None else level / -np.expm1(-np.log(2) * lever.interval / lever.half_life)
+    if lever.interval is None or lever.half_life is None:
+        return level
+    peak: Numbers = level / -np.expm1(-np.log(2) * lever.interval / lever.half_life)
+    return peak

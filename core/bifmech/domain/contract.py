@@ -30,7 +30,7 @@ from bifmech.kernels.arrays import Numbers
 
 # Not two points, so that an axis of populations or of actions cannot pass for the axis of points.
 _PUSH = np.array([0.0, 0.1, 0.2, 0.3, 0.4])  # of the way from a lever's baseline to its top
-_OPTIONAL = (*FLOWS, "payoffs_by_party", "other_readings", "describe", "stocks", "words")
+_OPTIONAL = (*FLOWS, "payoffs_by_party", "other_readings", "describe", "stocks", "words", "known_start")
 _NEARLY_THE_SAME = 0.92  # as difflib measures it: one slip in a name of seven letters
 _ROUNDING = 1e-6  # of the largest payoff: far above rounding, and far below a forgotten flow
 
@@ -61,7 +61,7 @@ def read_domain(kind: type[BaseDomain], parameters: Mapping[str, Any]) -> BaseDo
     """The domain with these parameters. A default that is not valid is the plugin's fault."""
     with calling(kind):
         try:
-            return kind.read(parameters, "parameters")
+            return kind.read(parameters, "parameters").special_case()
         except InputError as error:
             name = error.field.removeprefix("parameters.").partition(".")[0]
             if name not in parameters and name in _invalid_defaults(kind):

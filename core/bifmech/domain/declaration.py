@@ -8,7 +8,7 @@ from typing import ClassVar, TypeAlias
 from bifmech.domain.lever import Lever
 from bifmech.domain.parameters import Parameters
 from bifmech.errors import suggest
-from bifmech.kernels.arrays import Numbers
+from bifmech.kernels.arrays import Numbers, PayoffTable
 from bifmech.theory.payoffs import Diagonal, expected
 
 Levels: TypeAlias = Mapping[str, Numbers]  # by lever name
@@ -46,13 +46,13 @@ class Conditions:
     [10.0, 2.0]
     """
 
-    row: Numbers
-    column: Numbers
-    temperature: Numbers
-    speed: Numbers
+    row: PayoffTable
+    column: PayoffTable
+    temperature: Numbers | Sequence[Numbers]
+    speed: Numbers | Sequence[Numbers]
 
     @property
-    def gains(self) -> Diagonal:
+    def gains(self) -> Diagonal[Numbers]:
         return Diagonal.of(self.row, self.column)
 
     def payoffs(self, x: Numbers, y: Numbers) -> tuple[Numbers, Numbers]:
@@ -147,6 +147,10 @@ class BaseDomain(Parameters):
     def words(self) -> Words:
         """What verdicts and reports call things."""
         return Words()
+
+    def special_case(self) -> "BaseDomain":
+        """The domain to use for these values: by default itself, or a `Domain` where they make a 2x2 game."""
+        return self
 
 
 class Domain(BaseDomain):

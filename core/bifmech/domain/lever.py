@@ -15,6 +15,7 @@ class Lever:
 
     With a `half_life`, what reaches the game follows the level with that lag. With an `interval` too, the level is a
     dose given at the start of a step and after each interval, and what reaches the game is what is left of all doses.
+    In a cohort, its numbers may be arrays, as the parameters that they come from are.
 
     Attributes:
         name: Its key in schedules and in `level`.
@@ -41,18 +42,18 @@ class Lever:
     """
 
     name: str
-    high: Numbers
-    low: Numbers = 0.0
-    baseline: Numbers = 0.0
+    high: float
+    low: float = 0.0
+    baseline: float = 0.0
     label: str = ""
     unit: str = ""
-    weight: Numbers = 1.0
-    half_life: Numbers = None
+    weight: float = 1.0
+    half_life: float | None = None
     interval: float | None = None
     increment: float | None = None
     max_total: float | None = None
     ceiling: float = math.inf
-    dose_scales: Mapping[str, Numbers] = field(default_factory=dict, hash=False)
+    dose_scales: Mapping[str, float | str] = field(default_factory=dict, hash=False)
     dosed_per: str = ""
 
     @property

@@ -187,11 +187,19 @@ class Parameters(BaseModel):
         for name, field in type(self).model_fields.items():
             value = getattr(self, name)
             if nested_model(field.annotation) and value is not None:
-                for label, group in value.items() if isinstance(value, dict) else [(None, value)]:
-                    yield from group.entries(f"{prefix}{name}." if label is None else f"{prefix}{name}.{label}.")
+                for label, group in _labelled(value):
+                    yield from group.entries(f"{prefix}{name}.{label}")
             else:
                 declared = numeric_fields(type(self)).get(name)
                 yield Entry(prefix + name, value, field.description or "", declared, name in self.model_fields_set)
+
+
+def _labelled(groups: Any) -> list[tuple[str, Parameters]]:
+    """One group, or a table or list of them, each with the part of a dotted name that leads into it."""
+    if isinstance(groups, Parameters):
+        return [("", groups)]
+    pairs = groups.items() if isinstance(groups, dict) else enumerate(groups)
+    return [(f"{label}.", group) for label, group in pairs]
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Reads a scenario's [plan] over the domain's defaults, and tells whose fault a bad value is."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,10 +9,10 @@ from bifmech.domain.calls import broken
 from bifmech.domain.declaration import BaseDomain
 from bifmech.domain.lever import Lever
 from bifmech.domain.settings import PlanSettings
-from bifmech.domain.units import factor
+from bifmech.domain.units import COUNTED_TIMES, factor
 from bifmech.errors import InputError, suggest
 
-_TIMED = ("horizon", "discount_rate", "min_step")  # the keys whose units follow the domain's time_unit
+_TIMED = ("horizon", "discount_rate", "min_step", "review")  # the keys whose units follow the domain's time_unit
 
 
 def effort_unit(levers: Sequence[Lever]) -> str:
@@ -28,11 +29,13 @@ def plan_units(domain: BaseDomain, levers: Sequence[Lever], budget_is_money: boo
 
 def check_time_unit(kind: type[BaseDomain]) -> None:
     try:
-        is_time = factor(kind.time_unit, "day") is not None
+        is_time = kind.time_unit in COUNTED_TIMES or factor(kind.time_unit, "day") is not None
     except InputError:
         is_time = False
     if not is_time:
-        fault = f'has the time_unit {kind.time_unit!r}, which is no unit of time; use one such as "day" or "year"'
+        fault = (
+            f'has the time_unit {kind.time_unit!r}, which is no unit of time; use one such as "day", "year" or "round"'
+        )
         raise broken(kind, "time_unit", fault)
 
 
@@ -43,6 +46,7 @@ def read_plan(domain: BaseDomain, levers: Sequence[Lever], written: Mapping[str,
         table, in_money = read_budget({**kind.default_plan(), **written}, domain.words().currency)
         plan = PlanSettings.read(table, "plan", plan_units(domain, levers, in_money))
         _check_lever_names(plan, [lever.name for lever in levers])
+        _check_review(plan)
     except InputError as error:
         name = error.field.removeprefix("plan.").partition(".")[0]
         if name in _TIMED and isinstance(written.get(name, ""), str):
@@ -61,3 +65,17 @@ def _check_lever_names(plan: PlanSettings, levers: Sequence[str]) -> None:
                 raise InputError(f"'{name}' is not a lever; {suggest(name, levers)}", f"plan.{field}")
     if len(set(tied)) < len(tied):
         raise InputError("a lever appears twice; put all levers that move together in one group", "plan.tie")
+
+
+def _check_review(plan: PlanSettings) -> None:
+    if plan.review is None:
+        if plan.watch:
+            raise InputError(
+                "names what a rule measures, so it needs plan.review; add that, or remove it", "plan.watch"
+            )
+        return
+    if plan.review > plan.horizon:
+        raise InputError("is longer than the horizon, so the rule would never be looked at; shorten it", "plan.review")
+    steps = plan.review / (plan.min_step or plan.review)
+    if not math.isclose(steps, round(steps)):
+        raise InputError("must be a multiple of min_step, as levers change at each review", "plan.review")

@@ -19,7 +19,8 @@ _COMMON = 0.2  # a share that a state's description mentions
 class Stock:
     """A quantity with an equation of its own, such as a fish stock.
 
-    Its equation must keep it between `low` and `high`. Tolerances on it are shares of that range.
+    Its equation must keep it between `low` and `high`. Tolerances on it are shares of that range. A plan does not
+    wait for a `background` stock to come within tolerance, which suits one that moves far more slowly than the shares.
 
     >>> Stock("fish", low=0, high=1).title
     'fish'
@@ -29,6 +30,7 @@ class Stock:
     low: float
     high: float
     label: str = ""
+    background: bool = False
 
     @property
     def title(self) -> str:
@@ -134,6 +136,13 @@ class PopulationDomain(BaseDomain):
     def stocks(self) -> Sequence[Stock]:
         """By default, none."""
         return []
+
+    def known_start(self) -> Mapping[str, Any]:
+        """What the parameters fix of the start: a stock's amount, or a population's shares, by name.
+
+        The scenario's `start` gives the rest.
+        """
+        return {}
 
     @abstractmethod
     def dynamics(self, level: Levels, state: State) -> Mapping[str, Any]:

@@ -43,13 +43,12 @@ def motion(domain: BaseDomain, shape: Shape, moment: Moment) -> tuple[Array, Arr
 
 def check_entry_by_entry(domain: BaseDomain, shape: Shape, moment: Moment) -> None:
     """One of several moments must give what it gives alone. The levels, the states and the time are all (n,)."""
-    one = [len(moment.time) // 2]
-    alone = Moment(
-        {name: level[one] for name, level in moment.level.items()}, moment.coordinates[:, one], moment.time[one]
-    )
+    one = [moment.coordinates.shape[1] // 2]
+    level = {name: np.take(values, one) for name, values in moment.level.items()}
+    alone = Moment(level, moment.coordinates[:, one], np.take(moment.time, one))
 
     def results(at: Moment) -> dict[str, Array]:
-        flows = {name: checked_flow(domain, name, shape, at) + np.zeros((1, len(at.time))) for name in FLOWS}
+        flows = {name: checked_flow(domain, name, shape, at) + np.zeros_like(at.coordinates[:1]) for name in FLOWS}
         return {motion_method(domain): np.vstack(motion(domain, shape, at)), **flows}
 
     by_itself = results(alone)
@@ -62,7 +61,7 @@ def check_entry_by_entry(domain: BaseDomain, shape: Shape, moment: Moment) -> No
 def check_stocks(domain: BaseDomain, shape: Shape, levers: Sequence[Lever]) -> None:
     """Equilibria are looked for only within the stocks' ranges, so one that leaves its own would void the proofs."""
     generator = np.random.default_rng(0)
-    ends = {lever.name: [lever.low, peak_exposure(lever, lever.high)] for lever in levers}
+    ends = {lever.name: np.array([lever.low, peak_exposure(lever, lever.high)]) for lever in levers}
     level = {name: generator.choice(both, _STATES_AT_A_BOUND) for name, both in ends.items()}
 
     def rates(row: int, amount: float | None = None) -> Array:

@@ -36,7 +36,9 @@ def shape_of(domain: BaseDomain) -> Shape:
             raise broken(kind, "stocks", f"must give each bifmech.Stock a finite low below its high; got {stock!r:.80}")
     if not (populations and _are_names([*populations, *(stock.name for stock in stocks)])):
         raise broken(kind, "populations", "needs a population, and a different name for each population and stock")
-    shape = Shape(tuple(populations), tuple(map(tuple, populations.values())), stocks)
+    is_two_by_two = not stocks and [len(actions) for actions in populations.values()] == [2, 2]
+    short_keys = ("x", "y") if is_two_by_two else ()
+    shape = Shape(tuple(populations), tuple(map(tuple, populations.values())), stocks, short_keys)
     for what, count, limit in (
         ("populations", len(populations), MAX_POPULATIONS),
         ("actions in one population", max(shape.layout.actions), MAX_ACTIONS),
@@ -55,6 +57,27 @@ def _are_names(names: Any) -> bool:
 
 def _is_range(low: Any, high: Any) -> bool:
     return isinstance(low, Real) and isinstance(high, Real) and 0 < float(high) - float(low) < np.inf
+
+
+def known_start(domain: BaseDomain, shape: Shape, size: int) -> Array:
+    """The amounts (rows, size) that a domain's parameters fix at the start, and NaN for the others."""
+    amounts = np.full((len(shape.labels), size), np.nan)
+    if not isinstance(domain, PopulationDomain):
+        return amounts
+    rows = {
+        name: range(block.start, block.stop) for name, block in zip(shape.populations, shape.amount_blocks, strict=True)
+    }
+    stock_rows = {stock.name: row for row, stock in enumerate(shape.stocks, sum(shape.layout.actions))}
+    with calling(type(domain), "known_start"):
+        for name, value in returned(domain, "known_start", Mapping, "a dict of shares and stocks by name").items():
+            if name in stock_rows:
+                amounts[stock_rows[name]] = value
+            elif name in rows:
+                for row, share in zip(rows[name], value, strict=True):
+                    amounts[row] = share
+            else:
+                raise KeyError(f"'{name}' is no population or stock; {suggest(str(name), [*rows, *stock_rows])}")
+    return amounts
 
 
 class _Levels(dict[str, Numbers]):

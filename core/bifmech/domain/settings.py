@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal, TypeAlias
 
+import numpy as np
 from pydantic import BeforeValidator, PlainValidator
 
 from bifmech.domain.parameters import Declaration, Parameters, parameter
 from bifmech.errors import InputError, suggest
+from bifmech.kernels.arrays import Numbers
 
 FORMAT = 1
 
@@ -81,6 +83,13 @@ class PlanSettings(Parameters):
         at_least=0,
     )
     min_step: float | None = parameter(None, "Levers change only at multiples of this time", unit="{time}", above=0)
+    review: float | None = parameter(
+        None, "The plan is a rule, applied to what is measured this often", unit="{time}", above=0
+    )
+    watch: str = parameter("", "What the rule measures; by default, whatever serves best")
+    measurement_error: float | None = parameter(
+        None, "The share of itself by which a reading may be off; by default, half the margin", at_least=0, below=1
+    )
     welfare_floor: float | None = parameter(
         None, "The worst welfare allowed on the way (the highest, where low is good)"
     )
@@ -94,6 +103,10 @@ class PlanSettings(Parameters):
         0, "Welfare that one unit of effort is worth, if it has a price beyond the domain's own costs", at_least=0
     )
 
+    def reading_error(self, margin: Numbers) -> Numbers:
+        """The error in a rule's readings that goes with levers that are off by this margin."""
+        return np.minimum(margin, self.margin) / 2 if self.measurement_error is None else self.measurement_error
+
 
 class Document(Parameters):
     """The top level of a scenario file."""
@@ -106,6 +119,10 @@ class Document(Parameters):
         0, "Seeds learners, cohorts and sensitivity; the plan does not depend on it", at_least=0, below=2**32
     )
     schedule: Any = parameter(None, "Your own schedule to compare: a file, or [[schedule]] tables")
+    reforms: Any = parameter([], "Named schedules and rules to compare, as [[reforms]] tables")
+    start_year: int | None = parameter(
+        None, "The calendar year that begins at time 0, to show schedules by date", at_least=1000, at_most=3000
+    )
     ignore: Names = parameter([], "Columns to skip in the tables that the scenario names")
     parameters: dict[str, Any] = parameter({}, "The domain's parameters")
     plan: dict[str, Any] = parameter({}, "What to plan for")

@@ -29,10 +29,12 @@ class Shape:
     @cached_property
     def layout(self) -> Layout:
         ranges = tuple((float(stock.low), float(stock.high)) for stock in self.stocks)
-        return Layout(tuple(map(len, self.actions)), ranges)
+        background = tuple(place for place, stock in enumerate(self.stocks) if stock.background)
+        return Layout(tuple(map(len, self.actions)), ranges, background)
 
     @cached_property
-    def _pairs(self) -> list[tuple[str, str]]:
+    def pairs(self) -> list[tuple[str, str]]:
+        """The population and the action of each share."""
         return [(name, action) for name, own in zip(self.populations, self.actions, strict=True) for action in own]
 
     @cached_property
@@ -45,18 +47,18 @@ class Shape:
     def coordinate_rows(self) -> list[int]:
         """Where each coordinate lies among the amounts."""
         lasts = {block.stop - 1 for block in self.amount_blocks}
-        return [row for row in range(len(self._pairs) + len(self.stocks)) if row not in lasts]
+        return [row for row in range(len(self.pairs) + len(self.stocks)) if row not in lasts]
 
     @cached_property
     def keys(self) -> list[str]:
         """What JSON and CSV files call the coordinates."""
-        names = [f"{name}.{action}" for name, action in self._pairs] + [stock.name for stock in self.stocks]
+        names = [f"{name}.{action}" for name, action in self.pairs] + [stock.name for stock in self.stocks]
         return list(self.short_keys) or [names[row] for row in self.coordinate_rows]
 
     @cached_property
     def labels(self) -> list[str]:
         """What readers see each amount called."""
-        labels = [f"{name} on {action}" for name, action in self._pairs] + [stock.title for stock in self.stocks]
+        labels = [f"{name} on {action}" for name, action in self.pairs] + [stock.title for stock in self.stocks]
         return [label[:1].upper() + label[1:] for label in labels]
 
     @cached_property
@@ -66,7 +68,7 @@ class Shape:
         return [row for row in range(len(self.labels)) if row not in mirrored]
 
     def is_share(self, row: int) -> bool:
-        return row < len(self._pairs)
+        return row < len(self.pairs)
 
     def amounts(self, coordinates: Array) -> Array:
         return np.concatenate([*self.layout.shares(coordinates), coordinates[self.layout.free_shares :]])
@@ -74,7 +76,7 @@ class Shape:
     @cached_property
     def sizes(self) -> Array:
         """Each amount's range."""
-        return np.array([1.0] * len(self._pairs) + [high - low for low, high in self.layout.stocks])
+        return np.array([1.0] * len(self.pairs) + [high - low for low, high in self.layout.stocks])
 
     def some_states(self, count: int) -> Array:
         """Coordinates (d, count) scattered over all states, the same each time."""
@@ -90,21 +92,10 @@ class Shape:
         return State(values | {stock.name: amount for stock, amount in stocks}, time)
 
     def named(self, amounts: Mapping[str, float]) -> Array:
-        """The amounts that are given by name, and NaN for the others.
-
-        A name is a coordinate's key, a stock, `population.action`, or an action, for each population that has it.
-        """
-        rows: dict[str, list[int]] = {}
-        for row, (_, action) in enumerate(self._pairs):
-            rows.setdefault(action, []).append(row)
-        rows |= {f"{name}.{action}": [row] for row, (name, action) in enumerate(self._pairs)}
-        rows |= {name: [row] for name, row in zip(self.keys, self.coordinate_rows, strict=True)}
-        by_key = {key(name): meant for name, meant in rows.items()}
+        """The amounts that are given by name, and NaN for the others."""
         given = np.full(len(self.labels), np.nan)
         for name, amount in amounts.items():
-            if key(name) not in by_key:
-                raise InputError(f"'{name}' is not a share{' or a stock' * bool(self.stocks)}; {suggest(name, rows)}")
-            given[rows.get(name) or by_key[key(name)]] = amount
+            given[self.rows_named(name)] = amount
         self._check(given)
         return given
 
@@ -127,17 +118,43 @@ class Shape:
                 raise InputError(f"has shares of one population that add up to {shares.sum():g}; they must make 1")
         return given
 
-    def whole_place(self, written: Any) -> Array:
-        """The coordinates (d,) of a place that must leave nothing open."""
-        given = self.place(written)
-        if missing := [label for label, amount in zip(self.labels, given, strict=True) if np.isnan(amount)]:
+    def whole_place(self, written: Any, known: Array) -> Array:
+        """The amounts (rows, n) of a place that must leave nothing open but what is `known` (rows, n) already."""
+        given = self.place(written)[:, None]
+        amounts = np.where(np.isnan(given), known, given)
+        if missing := [label for label, amount in zip(self.labels, amounts[:, 0], strict=True) if np.isnan(amount)]:
             raise InputError(
                 f"leaves open {', '.join(missing)}; give every stock, and all but one share of each population"
             )
-        return given[self.coordinate_rows]
+        return amounts
+
+    def state_of(self, amounts: Array) -> Array:
+        """The states (d, n) of amounts (rows, n). Unlike coordinates, they keep a tiny last share exactly."""
+        states = self.layout.state(amounts[self.coordinate_rows])
+        for logits, block in zip(self.layout.blocks, self.amount_blocks, strict=True):
+            shares = amounts[block]
+            with np.errstate(divide="ignore", invalid="ignore"):
+                states[logits] = np.where(shares[-1] > 0, np.log(shares[:-1] / shares[-1]), states[logits])
+        return states
+
+    def rows_named(self, name: str) -> list[int]:
+        """A name is a coordinate's key, a stock, `population.action`, or an action, for each population that has it."""
+        by_key = {key(known): rows for known, rows in self.rows_by_name.items()}
+        if key(name) not in by_key:
+            fix = suggest(name, self.rows_by_name)
+            raise InputError(f"'{name}' is not a share{' or a stock' * bool(self.stocks)}; {fix}")
+        return self.rows_by_name.get(name) or by_key[key(name)]
+
+    @cached_property
+    def rows_by_name(self) -> dict[str, list[int]]:
+        rows: dict[str, list[int]] = {}
+        for row, (_, action) in enumerate(self.pairs):
+            rows.setdefault(action, []).append(row)
+        rows |= {f"{name}.{action}": [row] for row, (name, action) in enumerate(self.pairs)}
+        return rows | {name: [row] for name, row in zip(self.keys, self.coordinate_rows, strict=True)}
 
     def _check(self, given: Array) -> None:
-        bounds: Sequence[tuple[float, float]] = [(0.0, 1.0)] * len(self._pairs) + list(self.layout.stocks)
+        bounds: Sequence[tuple[float, float]] = [(0.0, 1.0)] * len(self.pairs) + list(self.layout.stocks)
         for label, amount, (low, high) in zip(self.labels, given, bounds, strict=True):
             if amount < low or amount > high:
                 raise InputError(f"must be at least {low:g} and at most {high:g} for {label}; got {amount:g}")

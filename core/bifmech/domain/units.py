@@ -14,6 +14,7 @@ from bifmech.files.numbers import parse_number, split_number
 _SHORTEST_NAME = (
     3  # letters; a shorter word that is not listed is more often a slip than the unit that pint makes of it
 )
+COUNTED_TIMES = ("round", "period", "generation", "season", "step")  # they convert to nothing, so need not be written
 _KINDS = {"day": "time", "g": "mass", "L": "volume", "m2": "area", "g/L": "concentration", "1/day": "rate"}
 
 
@@ -187,6 +188,8 @@ def convert(value: object, unit: str = "", decimal: str = "") -> Converted:
         raise InputError(f"must be a number{f' with {_needed(unit)}' if unit else ''}; got {value!r:.60}")
     if not math.isfinite(number):
         raise InputError(f"must be a finite number; got {value!s:.60}")
+    if not written and unit.removeprefix("1/") in COUNTED_TIMES:
+        return Converted(number)
     if unit and not written:
         raise InputError(f"needs {_needed(unit)}; write the unit after the number")
     try:

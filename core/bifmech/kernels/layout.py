@@ -18,10 +18,14 @@ _LARGE = 1e300  # stands in for an infinite logit, so that differences of logits
 
 @dataclass(frozen=True)
 class Layout:
-    """`actions` is each population's number of actions, and `stocks` has each stock's (low, high)."""
+    """`actions` is each population's number of actions, and `stocks` has each stock's (low, high).
+
+    The stocks that `background` lists, by their place, do not count towards nearness.
+    """
 
     actions: tuple[int, ...]
     stocks: tuple[tuple[float, float], ...] = ()
+    background: tuple[int, ...] = ()
 
     @cached_property
     def free_shares(self) -> int:
@@ -79,7 +83,9 @@ class Layout:
             return coordinates
         shares = [all_shares[: 1 if len(all_shares) == 2 else None] for all_shares in self.shares(coordinates)]
         stocks = [
-            coordinates[row, None] / (high - low) for row, (low, high) in enumerate(self.stocks, self.free_shares)
+            coordinates[self.free_shares + place, None] / (high - low)
+            for place, (low, high) in enumerate(self.stocks)
+            if place not in self.background
         ]
         return np.concatenate([*shares, *stocks])
 

@@ -10,8 +10,8 @@ from bifmech.simulation.limits import limits_passed
 from bifmech.simulation.outcome import Outcome
 from bifmech.simulation.problem import Problem
 from bifmech.simulation.runs import run
-from bifmech.simulation.timetable import Timetable
 
+MOST_COMBINED = 10  # levers; each one more doubles the combinations of weaker and stronger
 _MARGIN_STEPS = ((0.03, 33), (0.001, 30))  # a coarse pass and then a fine one: the step, and how many are tried
 _FINENESS = 8  # of the runs that show whether a level is met
 
@@ -29,7 +29,7 @@ def measure(problem: Problem, outcome: Outcome) -> float:
 
 
 def is_in_time(problem: Problem, outcome: Outcome) -> bool:
-    return outcome.goal_time is not None and outcome.goal_time <= problem.settings.horizon
+    return outcome.goal_time is not None and (problem.hastens or outcome.goal_time <= problem.settings.horizon)
 
 
 def holds_up(problem: Problem, outcome: Outcome) -> bool:
@@ -37,16 +37,28 @@ def holds_up(problem: Problem, outcome: Outcome) -> bool:
     return is_in_time(problem, outcome) and not limits_passed(problem, outcome.schedule, outcome.trace.done)
 
 
-def margin_corners(table: Timetable) -> Array:
-    """Every combination (levers, corners) of -1 for weaker and 1 for stronger, of the levers in use."""
-    return np.array(list(product(*([-1, 1] if push.any() else [-1] for push in table.push)))).T
+def checks_every_corner(outcome: Outcome) -> bool:
+    return bool(np.count_nonzero(outcome.courses.push.any(axis=(1, 2))) <= MOST_COMBINED)
 
 
-def survives(problem: Problem, table: Timetable, margins: Array) -> Array:
-    """Whether one schedule still meets the goal at each margin and corner, (margins, corners)."""
-    corners = margin_corners(table)
-    factors = (1 + corners[:, None] * margins[:, None]).reshape(len(corners), -1)
-    versions = problem.scaled(table.take(np.zeros(factors.shape[1], dtype=int)), factors)
+def margin_corners(outcome: Outcome) -> Array:
+    """Combinations (levers + 1, corners) of -1 and 1, for the levers in use and for a rule's readings.
+
+    With too many for every combination: all the same way, and each against the rest.
+    """
+    in_use = np.append(outcome.courses.push.any(axis=(1, 2)), outcome.rule is not None)
+    if checks_every_corner(outcome):
+        return np.array(list(product(*([-1, 1] if used else [-1] for used in in_use)))).T
+    lone = 2 * np.eye(len(in_use))[:, in_use] - 1
+    together = -np.ones((len(in_use), 1))
+    return np.hstack([together, -together, lone, -lone])
+
+
+def survives(problem: Problem, outcome: Outcome, margins: Array) -> Array:
+    """Whether a schedule or its rule still meets the goal at each margin and corner, (margins, corners)."""
+    corners = margin_corners(outcome)
+    factors = problem.factors(corners[:, None], margins[:, None]).reshape(len(corners), -1)
+    versions = problem.enacted(outcome.courses.take(np.zeros(factors.shape[1], dtype=int)), factors)
     if problem.level is None:
         met = run(problem.model, versions).lasts()
     else:
@@ -55,12 +67,15 @@ def survives(problem: Problem, table: Timetable, margins: Array) -> Array:
 
 
 def failed_corners(problem: Problem, outcome: Outcome) -> Array:
-    """The corners (levers, corners) of the margin at which a schedule misses the goal."""
-    table = problem.timetable(outcome.schedule)
-    if not problem.settings.margin:
-        return np.zeros((len(problem.levers), 0))
-    (met,) = survives(problem, table, np.array([problem.settings.margin]))
-    return margin_corners(table)[:, ~met]
+    """The corners (levers + 1, corners) of the margin at which a schedule or its rule misses the goal."""
+    if not has_margin(problem, is_rule=outcome.rule is not None):
+        return np.zeros((len(problem.levers) + 1, 0))
+    (met,) = survives(problem, outcome, np.array([problem.settings.margin]))
+    return margin_corners(outcome)[:, ~met]
+
+
+def has_margin(problem: Problem, *, is_rule: bool) -> bool:
+    return bool(problem.settings.margin or (is_rule and problem.settings.measurement_error))
 
 
 def is_sound(problem: Problem, outcome: Outcome) -> bool:
@@ -70,9 +85,9 @@ def is_sound(problem: Problem, outcome: Outcome) -> bool:
 
 def margin_reached(problem: Problem, outcome: Outcome) -> float:
     """The margin, rounded down to 0.1%, up to which a schedule meets the goal."""
-    table, reached = problem.timetable(outcome.schedule), 0.0
+    reached = 0.0
     for step, count in _MARGIN_STEPS:
         margins = np.minimum(np.round(reached + step * np.arange(count + 1), 3), 1)
-        good = survives(problem, table, margins[1:]).all(axis=1)
+        good = survives(problem, outcome, margins[1:]).all(axis=1)
         reached = float(margins[np.append(good, False).argmin()])
     return reached

@@ -9,6 +9,7 @@ import numpy as np
 from bifmech.domain.checks import Moment
 from bifmech.errors import InputError
 from bifmech.planning.audit import failed_corners, is_in_time
+from bifmech.planning.decision import decide
 from bifmech.planning.planner import Plan
 from bifmech.planning.rounding import TIME_DIGITS, rounded_up
 from bifmech.planning.switching import find_switch
@@ -44,6 +45,17 @@ class Comparison:
         return {"name": self.name, "note": self.note, **measures, **results}
 
 
+def fixed_rival(problem: Problem) -> Outcome | None:
+    """Beside a rule, the best schedule that is set in advance and changes only at the rule's reviews."""
+    fixed = problem.changed(review=None, watch="", min_step=problem.settings.review)
+    return decide(fixed).outcome
+
+
+def side_by_side(problem: Problem, plan: Plan, others: Sequence[Strategy]) -> list[Comparison]:
+    own = [Comparison("The plan", plan.outcome)] if plan.schedule else []
+    return own + [_tried(problem, strategy) for strategy in others]
+
+
 def compare(problem: Problem, plan: Plan, own: Schedule | None, added: Sequence[Strategy]) -> list[Comparison]:
     horizon = problem.settings.horizon
     highest = problem.pushes(np.array([control.up for control in problem.controls]).reshape(-1, 1, 1))
@@ -67,6 +79,8 @@ def _tried(problem: Problem, strategy: Strategy) -> Comparison:
     except InputError as error:
         return Comparison(strategy.name, None, f"Not run: {error}")
     notes = [strategy.note, *outcome.over_limits]
+    if problem.level and outcome.event_time is None:
+        notes.append("It never meets the level.")
     if outcome.schedule and outcome.goal_time is not None and (outcome.switches or problem.level):
         if not is_in_time(problem, outcome):
             notes.append("It misses your horizon.")
@@ -106,7 +120,8 @@ def _papers_mechanism(problem: Problem, plan: Plan, paper: "Paper") -> Compariso
     for index, (tx, ty) in enumerate(settings if length else []):
         nearest = (np.abs(np.log(heat / [[tx], [ty]])).sum(axis=0) + 1e-9 * np.abs(push).sum(axis=0)).argmin()
         end = problem.settings.horizon if holds and index == len(settings) - 1 else (index + 1) * length
-        steps.append(Step(index * length, end, model.levels(push[:, nearest])))
+        levels = {name: float(level) for name, level in model.levels(push[:, nearest]).items()}
+        steps.append(Step(index * length, end, levels))
     return _tried(problem, Strategy(name, steps, "The paper gives no durations; each step is left to settle."))
 
 

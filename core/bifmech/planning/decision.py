@@ -93,6 +93,27 @@ def decide(problem: Problem) -> Decision:
     problem = decision.problem
     if decision.outcome or problem.settings.target != "best":
         return decision
+    held = _hold(decision)
+    sooner = _hastened(problem) if decision.obstacle == "needless" else None
+    if sooner and (held.outcome is None or measure(problem, sooner) < measure(problem, held.outcome)):
+        return _without_needless_wait(problem, "switch", sooner)
+    return held
+
+
+def _hastened(problem: Problem) -> Outcome | None:
+    """The best schedule that is worth paying for to bring forward a change that would come anyway."""
+    model, settings = problem.model, problem.settings
+    if not must_pay(problem) or model.layout.distance(model.start_coordinates, model.target)[0] <= settings.tolerance:
+        return None
+    found = find_switch(problem)
+    if found is None or not found.schedule or (found.time_gained or 0.0) <= 0:
+        return None
+    return found if -measure(problem, found) > settings.min_gain * model.usual_value * model.pace else None
+
+
+def _hold(decision: Decision) -> Decision:
+    """The decision to leave levers on, where that is called for, and otherwise the one given."""
+    problem = decision.problem
     if not (hold := find_hold(problem)):
         return decision
     outcome, holding = hold
@@ -130,7 +151,7 @@ def _fastest_if_in_time(problem: Problem) -> Outcome | None:
     fastest = find_switch(problem.changed(horizon=_ROOM * horizon, objective="time"))
     if fastest is None or fastest.deadline > horizon:
         return None
-    outcome = replay(problem, fastest.schedule)
+    outcome = replay(problem, fastest.rule or fastest.schedule)
     return outcome if is_sound(problem, outcome) else None
 
 
@@ -143,10 +164,10 @@ def _reach(problem: Problem) -> Decision:
 
 
 def _without_needless_wait(problem: Problem, verdict: Verdict, found: Outcome) -> Decision:
-    if found.schedule[0].start == 0:
+    if found.rule or found.schedule[0].start == 0:
         return Decision(problem, verdict, found)
     prompt = find_switch(problem, at_once=True)
-    if prompt is None or prompt.schedule[0].start > 0:
+    if prompt is None or not prompt.schedule or prompt.schedule[0].start > 0:
         return Decision(problem, verdict, found)
     if measure(problem, prompt) <= measure(problem, found):
         return Decision(problem, verdict, prompt)

@@ -74,7 +74,12 @@ def investigate(problem: Problem, decision: Decision, margin: float | None, *, e
         findings = replace(findings, searched_for_remedy=True, remedy=find_remedy(problem, keep_margin=fragile))
     if decision.verdict in ("switch", "fragile") and problem.settings.target == "best":
         findings = replace(findings, better_hold=better_than_target(problem))
-    if findings.better_hold and problem.settings.objective == "welfare" and decision.outcome:
+    if (
+        findings.better_hold
+        and problem.settings.objective == "welfare"
+        and decision.outcome
+        and decision.outcome.switches
+    ):
         stop, _ = point_of_no_return(decision.outcome)
         drawn_out = decision.outcome.schedule[-1].end > _DRAWN_OUT * stop
         findings = replace(findings, safe_from=stop if drawn_out else None)
@@ -87,7 +92,7 @@ def _barred(better: Decision, search: bool) -> Barred:
 
 
 def _pauses(problem: Problem, decision: Decision) -> list[Pause]:
-    schedule = decision.outcome.schedule if decision.outcome else []
+    schedule = decision.outcome.schedule if decision.outcome and not decision.outcome.rule else []
     found = []
     between_doses = max((lever.interval or 0.0 for lever in problem.levers), default=0.0) * (1 - 1e-9)
     for start, end in pauses(schedule):

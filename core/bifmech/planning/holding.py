@@ -164,7 +164,8 @@ class _Holds:
         """The best state to hold often lies on a fold, so half of the gain must survive weaker and stronger levers."""
         margin = self.problem.settings.margin
         factors = np.repeat([[1 - margin, 1 + margin]], table.size, axis=1).repeat(len(table.push), axis=0)
-        versions = self.problem.scaled(table.take(np.tile(np.arange(table.size), 2)), factors)
+        copies = table.take(np.tile(np.arange(table.size), 2))
+        versions = Timetable(copies.knots, self.problem.scaled(copies.push, factors))
         least = self.gain(*self.reached(versions)).reshape(2, -1).min(axis=0)
         return np.asarray(np.maximum(gain / 2 - least, 0) / self.model.usual_value)
 

@@ -2,7 +2,8 @@
 
 A *violation* is the sum of the amounts by which a schedule misses the goal and the limits, and 0 if it keeps them all.
 The *margin* asks that it still meets the goal with each lever somewhat weaker or stronger; a *corner* is one such
-choice, -1 or 1 for each lever. Arrays are (n,), one entry a schedule, unless they say otherwise.
+choice, -1 or 1 for each lever and last for a rule's readings. Arrays are (n,), one entry a schedule, unless they say
+otherwise.
 """
 
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from bifmech.kernels.arrays import Array
 from bifmech.planning.search import STEP_PENALTY
 from bifmech.simulation.appraisal import money_moved, present_value
 from bifmech.simulation.goals import distance_from_tipping, first_at_or_below_zero
-from bifmech.simulation.problem import Problem, overspend
+from bifmech.simulation.problem import Courses, Problem, overspend
 from bifmech.simulation.runs import Run, run
 from bifmech.simulation.timetable import Timetable
 from bifmech.simulation.tracing import ROUGH, trace
@@ -63,7 +64,7 @@ def _arrival(done: Run, tolerance: float) -> Array:
 
 @dataclass(frozen=True)
 class Judge:
-    """Judges schedules as they are, and at the margin's `corners` (levers, corners) of weaker and stronger levers.
+    """Judges schedules or rules as they are, and at the margin's `corners` (levers + 1, corners).
 
     Estimates are made on a mesh that `fineness` multiplies. What is found with them is replayed before it counts.
     """
@@ -103,7 +104,7 @@ class Judge:
         idle = trace(model, self.problem.timetable([]), settings.discount_rate, _PANELS, ROUGH).idle
         return float(present_value(idle, model.value(idle.nodes), settings)[0])
 
-    def __call__(self, table: Timetable, to_beat: Array) -> tuple[Array, Array]:
+    def __call__(self, courses: Courses, to_beat: Array) -> tuple[Array, Array]:
         """Each schedule's violation and cost, both free of units.
 
         The cheap checks come first. A schedule that cannot beat its `to_beat` is simulated no further, and its
@@ -113,10 +114,11 @@ class Judge:
         by_effort = problem.settings.objective == "effort"
 
         # What is known without a run.
+        table = problem.enacted(courses)
         totals = problem.totals(table)
         effort = problem.weights @ totals / self._usual_effort
         violation = problem.excess_effort(totals)
-        complexity = STEP_PENALTY * table.changes()
+        complexity = STEP_PENALTY * courses.changes()
         cost = effort * (1 + complexity)
         hopeful = cost <= to_beat if by_effort else to_beat > -np.inf
 
@@ -133,7 +135,7 @@ class Judge:
         # Its weaker and stronger versions.
         if hopeful.any():
             chosen = np.flatnonzero(hopeful)
-            violation[chosen] += self._at_the_margin(table.take(chosen))
+            violation[chosen] += self._at_the_margin(courses.take(chosen))
         violation[~hopeful] = np.inf
         return violation, cost
 
@@ -167,7 +169,9 @@ class Judge:
         """Of the limits that bind a schedule as it is, but not its weaker and stronger versions."""
         problem, settings = self.problem, self.problem.settings
         violation = shortfall + problem.breach(done, self._slack)
-        if problem.level is None:
+        if problem.hastens:  # it has no deadline, but levers left on to the horizon would be a hold
+            violation += done.table.last_active() >= settings.horizon
+        elif problem.level is None:
             # A run that tips must also be within tolerance of the target from the horizon on.
             distance = done.distance()  # (points, n)
             late_knots = done.table.knots >= settings.horizon
@@ -179,20 +183,21 @@ class Judge:
             violation += overspend(money_moved(done, settings.horizon) * (1 + self._slack), problem.money_budget)
         return np.asarray(violation)
 
-    def _at_the_margin(self, table: Timetable) -> Array:
+    def _at_the_margin(self, courses: Courses) -> Array:
         """The shortfall summed over the corners, and the violation of any schedule that has not been run yet."""
         problem = self.problem
-        count = table.size
-        factors = 1 + problem.settings.margin * self.corners  # (levers, versions)
+        count = courses.size
+        factors = problem.factors(self.corners, problem.settings.margin)  # (levers + 1, versions)
         not_run_yet = not self.looks_along_the_way
         if not_run_yet:  # it goes first, as a version of itself, since one batch is faster than two
             factors = np.hstack([np.ones((len(factors), 1)), factors])
         if not factors.size:
             return np.zeros(count)
-        versions = table
         if self.corners.size:
-            copies = table.take(np.tile(np.arange(count), factors.shape[1]))
-            versions = problem.scaled(copies, factors.repeat(count, axis=1))
+            copies = courses.take(np.tile(np.arange(count), factors.shape[1]))
+            versions = problem.enacted(copies, factors.repeat(count, axis=1))
+        else:
+            versions = problem.enacted(courses)
         done = sampled_run(problem, versions, self.fineness) if problem.level else run(problem.model, versions)
         shortfall = self._shortfall(done)  # (versions * n,)
         if not_run_yet:

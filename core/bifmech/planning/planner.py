@@ -16,6 +16,7 @@ from bifmech.planning.wording import price_sentences
 from bifmech.simulation.appraisal import Appraisal, appraisal_fields
 from bifmech.simulation.outcome import Outcome, replay
 from bifmech.simulation.problem import Problem
+from bifmech.simulation.rules import Rule
 from bifmech.simulation.schedule import Step
 
 
@@ -30,7 +31,7 @@ class Plan:
         end: The state at the horizon.
         target: The stable state that the verdict is about; empty in a model that has none.
         cost: The schedule's effort.
-        margin: How much weaker or stronger each lever may be; None for a hold, and where there is no schedule.
+        margin: How much weaker or stronger each lever may be; None where no schedule has a goal to miss.
         arrival: When the state comes within tolerance of the target, to stay.
         welfare: At the `start`, and at the horizon with the plan (`end`) and without it (`unaided`).
         held: For a hold, the `state`, `welfare` and relative `gain` in the long run; under doses, means over a cycle.
@@ -66,8 +67,13 @@ class Plan:
 
     @property
     def switches(self) -> bool:
-        """Whether the verdict is switch or fragile."""
-        return self.verdict in ("switch", "fragile")
+        """Whether the verdict is switch or fragile, and the system would not get there unaided."""
+        return self.verdict in ("switch", "fragile") and self.outcome.switches
+
+    @property
+    def rule(self) -> Rule | None:
+        """With `review`, the rule to follow. `schedule` is then what it comes to when readings are exact."""
+        return self.outcome.rule
 
     @property
     def appraisal(self) -> Appraisal | None:
@@ -105,9 +111,11 @@ class Plan:
             "end": list(self.end),
             "target": list(self.target) or None,
             **{name: getattr(self, name) for name in ("cost", "margin", "arrival", "event_time", "welfare", "held")},
+            "time_gained": self.outcome.time_gained if self.schedule else None,
             **appraisal_fields(self.appraisal),
             "units": self.units,
             "schedule": [vars(step) for step in self.schedule],
+            "rule": self.rule and self.rule.to_dict(),
             "remedy": self.remedy and self.remedy.to_dict(),
         }
 
@@ -130,7 +138,7 @@ def plan(problem: Problem, *, explain: bool = True) -> Plan:
     model, words = problem.model, problem.model.domain.words()
     outcome = decision.outcome or replay(problem, [])
     margin = None
-    if outcome.schedule and not decision.holding:
+    if outcome.schedule and not (decision.holding or problem.hastens):
         checked = 0.0 if decision.verdict == "fragile" else problem.settings.margin
         margin = max(margin_reached(problem, outcome), checked)
     findings = investigate(problem, decision, margin, explain=explain)
@@ -138,7 +146,7 @@ def plan(problem: Problem, *, explain: bool = True) -> Plan:
     sentences = [headline, *reasons.details(problem, decision, margin, findings), words.remark]
     holding = decision.holding
     idle = outcome.trace.idle
-    start = model.welfare(Moment(model.baseline, model.layout.coordinates(model.start), 0.0)).item()
+    start = model.welfare(Moment(model.baseline, model.start_coordinates, 0.0)).item()
     unaided = model.welfare(model.at_rest(model.baseline, idle.at(problem.settings.horizon))).item()
     return Plan(
         verdict=decision.verdict,

@@ -1,8 +1,8 @@
 """The family of schedules that the planner searches: one pulse for each way that a control can move.
 
 A *control* is a lever, or several that are tied together. A pulse has four numbers (see `Pulse`), and those of all the
-pulses are a schedule's *genes*: every level, then every start, every length and every lead. The search keeps its
-schedules on *islands*, and an island's *support* says which pulses its members may use.
+pulses are a schedule's *genes*: every level, then every start, every length and every lead. An island's
+*support* says which pulses its members may use (see `families.py`).
 """
 
 from typing import NamedTuple
@@ -52,7 +52,7 @@ class Move(NamedTuple):
     room: float
 
 
-def _moves(problem: Problem) -> list[Move]:
+def moves_of(problem: Problem) -> list[Move]:
     """By how near one pace at full strength comes to the target, an order that no name, unit or listing changes."""
     controls, model = problem.controls, problem.model
     moves = [Move(index, room) for index, one in enumerate(controls) for room in (one.up, one.down) if room]
@@ -97,7 +97,7 @@ class Pulses:
     def __init__(self, problem: Problem, *, at_once: bool = False) -> None:
         self.problem = problem
         self.horizon = problem.settings.horizon
-        self.moves = _moves(problem)
+        self.moves = moves_of(problem)
         owners = [problem.controls[move.control] for move in self.moves]
         self.period = np.array([control.period for control in owners])
         self.delayed = np.array([control.lever.half_life is not None for control in owners])
@@ -145,7 +145,7 @@ class Pulses:
         period = self.period.max()
         return np.asarray(np.floor(wait / period) * period if period else wait)
 
-    def timetable(self, genes: Array, *, rounded: bool = True) -> Timetable:
+    def courses(self, genes: Array, *, rounded: bool = True) -> Timetable:
         """The schedules for genes (genes, n); if `rounded`, to the digits that a person could enact."""
         level, start, length, lead = self.split(genes)
         level = np.where(level > NEARLY_FULL, 1, level)

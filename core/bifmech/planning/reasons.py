@@ -6,14 +6,22 @@ import numpy as np
 
 from bifmech.domain.declaration import Words, percent
 from bifmech.kernels.fates import PURE_START
-from bifmech.planning.audit import measure
+from bifmech.planning.audit import checks_every_corner, measure
 from bifmech.planning.decision import Decision, must_pay
 from bifmech.planning.findings import Barred, Dissent, Findings, Pause
 from bifmech.planning.holding import Holding
 from bifmech.planning.remedies import CapsRuledOut, Remedy
 from bifmech.planning.rounding import EXACT, rounded_up
 from bifmech.planning.traps import LARGEST_FACTOR, is_provable
-from bifmech.planning.wording import listed, price_sentences, show_amount, show_moment, show_time
+from bifmech.planning.wording import (
+    listed,
+    price_sentences,
+    rule_sentences,
+    show_amount,
+    show_moment,
+    show_schedule,
+    show_time,
+)
 from bifmech.simulation.long_run import cycle_length, left_alone
 from bifmech.simulation.outcome import Outcome
 from bifmech.simulation.problem import Problem
@@ -29,11 +37,14 @@ _HEADLINES = {
 }
 _TOO_MANY_TIMES = 10  # a gain this many times the base says more about the base, so it is given as an amount
 _PAYS_ONLY_IF_HELD = "A switch is worth its cost only if the intervention stays on afterwards."
+_HASTENS = "The change would come anyway, and it is worth paying to bring it forward."
 
 
 def headline(words: Words, decision: Decision) -> str:
     if decision.holding and decision.outcome and decision.outcome.switches:
         return _PAYS_ONLY_IF_HELD
+    if decision.verdict == "switch" and decision.problem.hastens:
+        return _HASTENS
     return words.verdicts.get(decision.verdict, _HEADLINES[decision.verdict])
 
 
@@ -50,8 +61,14 @@ def details(problem: Problem, decision: Decision, margin: float | None, findings
         yield f"Compared with doing nothing, {opening}{_holding(problem, decision.holding)}"
         yield from _why_only_a_hold(decision)
     elif outcome:
-        yield _level_met(problem, outcome) if problem.level else _move(problem, outcome)
-        yield _room_for_error(problem, decision, margin or 0.0)
+        if outcome.rule:
+            yield from rule_sentences(outcome.rule, problem)
+            yield "If readings are exact, that comes to the schedule shown."
+        if problem.hastens:
+            yield _brought_forward(problem, outcome)
+        else:
+            yield _level_met(problem, outcome) if problem.level else _move(problem, outcome)
+            yield _room_for_error(problem, decision, outcome, margin or 0.0)
         yield from (_pause(problem, outcome, pause) for pause in findings.pauses)
     yield from _obstacle(problem, decision, findings)
     for barred in findings.barred:
@@ -77,6 +94,10 @@ def details(problem: Problem, decision: Decision, margin: float | None, findings
 def outcome_sentences(outcome: Outcome) -> Iterator[str]:
     """What a user's own schedule does."""
     problem = outcome.problem
+    if outcome.rule:
+        yield " ".join(rule_sentences(outcome.rule, problem))
+        steps = show_schedule(outcome.schedule, problem.levers, problem.units["time"], problem.start_year)
+        yield f"If readings are exact, that comes to {steps or 'doing nothing'}."
     amounts = ", ".join(f"{name} = {amount:.6g}" for name, amount in zip(outcome.names, outcome.end, strict=True))
     yield f"At the horizon: {problem.model.describe(outcome.end)}; {amounts}."
     arrives = ""
@@ -193,11 +214,25 @@ def _level_met(problem: Problem, outcome: Outcome) -> str:
     return f"{met}, and it {verb}: after {_ending(problem, outcome)}, things settle at {rest}."
 
 
-def _room_for_error(problem: Problem, decision: Decision, margin: float) -> str:
+def _brought_forward(problem: Problem, outcome: Outcome) -> str:
+    sooner, unaided = outcome.halfway or (0.0, 0.0)
+    return (
+        f"It is halfway to {_target(problem)} after {show_time(problem, sooner, digits=3)} rather than "
+        f"{unaided:.3g}, which gains {show_time(problem, unaided - sooner, digits=3)}, and needs no help after "
+        f"{_ending(problem, outcome)}."
+    )
+
+
+def _room_for_error(problem: Problem, decision: Decision, outcome: Outcome, margin: float) -> str:
     short = f", short of the {problem.settings.margin:.1%} you asked for" if decision.verdict == "fragile" else ""
-    if not margin:
+    error = float(problem.settings.reading_error(margin)) if outcome.rule else 0.0
+    errors = [f"each lever {margin:.1%} weaker or stronger{short}"] if margin else []
+    if error:
+        errors.append(f"every reading {100 * error:.4g}% of itself too high or too low")
+    if not errors:
         return f"It leaves no room for error{short}."
-    return f"It still works with each lever {margin:.1%} weaker or stronger{short}."
+    tried = "" if checks_every_corner(outcome) else " (tried for all levers together, and for each against the rest)"
+    return f"It still works with {', and with '.join(errors)}{tried}."
 
 
 def _pause(problem: Problem, outcome: Outcome, pause: Pause) -> str:

@@ -45,7 +45,8 @@ class Remedy:
     outcome: Outcome = field(repr=False)
 
     def to_dict(self) -> dict[str, Any]:
-        return {**vars(self.changes), "schedule": [vars(step) for step in self.outcome.schedule]}
+        schedule, rule = [vars(step) for step in self.outcome.schedule], self.outcome.rule
+        return {**vars(self.changes), "schedule": schedule, "rule": rule and rule.to_dict()}
 
 
 def find_remedy(problem: Problem, *, keep_margin: bool) -> Remedy | None:

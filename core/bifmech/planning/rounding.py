@@ -9,6 +9,7 @@ from bifmech.simulation.problem import Control
 
 LEVEL_DIGITS = 3  # as many as a person would set a rate or a dose to
 TIME_DIGITS = 4  # of a schedule's whole length, so that its brief steps keep some digits too
+_SHARE_DIGITS = 2  # of a threshold's distance from 0 or 1
 EXACT = 12  # digits: whatever a reader is to enact is shown unrounded
 _TINY = 1e-30  # gives zero a logarithm
 _SMALLEST_EXPONENT = -40  # leaves room for the digits of that
@@ -32,6 +33,14 @@ def enactable(control: Control, push: Array) -> Array:
     rounded = np.rint(push / increment) * increment if increment else significant(push, LEVEL_DIGITS)
     at_bound = (push <= control.down) | (push >= control.up)
     return np.where(at_bound, push, rounded).clip(control.down, control.up)
+
+
+def round_reading(values: Array, is_share: Array) -> Array:
+    """Thresholds to three digits; shares to whole percentages, with more digits only close to 0 or 1."""
+    edge = np.minimum(values, 1 - values)
+    share = significant(values, _SHARE_DIGITS, np.abs(edge))
+    rounded = np.where(is_share, share, significant(values, LEVEL_DIGITS))
+    return np.asarray(rounded)
 
 
 def rounded_up(value: float, digits: int = LEVEL_DIGITS) -> float:

@@ -1,10 +1,10 @@
-"""The search over a family of pulses, for whatever a caller assesses.
+"""The search over a family of schedules or of rules, for whatever a caller assesses.
 
-An *island* is a population whose members may use only some of the pulses, its *support* (see `pulses.py`).
+An *island* is a population whose members may use only some of the *parts*, such as pulses (see `families.py`).
 
-1. Seed an island for each small group of pulses, and one for all of them (`proposals.py`).
+1. Seed an island for each small group of parts, and one for all of them.
 2. Race them: evolve all for a short *heat* (`evolution.py`), drop the worse half, and run the last few to the end.
-3. Challenge the winner with a race of its neighbours, which add, drop or swap a pulse, until none beats it (variable
+3. Challenge the winner with a race of its neighbours, which add, drop or swap a part, until none beats it (variable
    neighbourhood search; Mladenovic and Hansen, 1997).
 4. Round the winner to what a person could enact, and evolve it a little so that it still keeps the constraints.
 
@@ -18,30 +18,27 @@ shares of their caps, and costs are compared as multiples of a usual size.
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TypeAlias
+from typing import Generic, TypeAlias
 
 import numpy as np
 
 from bifmech.kernels.arrays import Array
-from bifmech.planning import proposals
 from bifmech.planning.evolution import Population, evolve
-from bifmech.planning.pulses import Pulses
-from bifmech.simulation.timetable import Timetable
+from bifmech.planning.families import Batch, Family
 
 # Takes n schedules and the cost (n,) that each must beat; returns each one's violation (n,) and cost (n,).
-Assess: TypeAlias = Callable[[Timetable, Array], tuple[Array, Array]]
+Assess: TypeAlias = Callable[[Batch, Array], tuple[Array, Array]]
 
 STEP_PENALTY = 1e-3  # each further change of level must save this share, so that schedules stay simple
 SEED = 0  # fixed, so that the same input gives the same plan
-_SEEDS = 96  # schedules drawn for each island
-_MEMBERS = 48  # of those, the best that stay
+_SEEDS = 96  # candidates drawn for each island; the better half stay
 _FINALISTS = 4  # islands that go on after the heats
-_PATIENCE = 6  # generations for each pulse: the length of a heat, and the time in which a final must make progress
-_LEAST_PATIENT = 2  # pulses; fewer count as this many, since no heat is any use if it is shorter
-_MOST_PATIENT = 5  # pulses; more count as this many, to bound the time
+_PATIENCE = 6  # generations for each part: the length of a heat, and the time in which a final must make progress
+_LEAST_PATIENT = 2  # parts; fewer count as this many, since no heat is any use if it is shorter
+_MOST_PATIENT = 5  # parts; more count as this many, to bound the time
 _FINAL = 6  # heats, at most, that the last islands run for
 _CHALLENGES = 6  # at most, to bound the time
-_MANY_PULSES = 3  # with more, one challenge of a narrow optimum may miss a better ridge
+_MANY_PARTS = 3  # with more, one challenge of a narrow optimum may miss a better ridge
 _FRESH_STARTS = 4  # where lingering pays, as each may end in another local optimum
 _ROUNDING_SEEDS = 2 * _SEEDS  # they have only one island
 _ROUNDING_MEMBERS = 32  # of those, the best that stay
@@ -49,23 +46,23 @@ _ROUNDING_GENERATIONS = 2  # few, as the best is already among the seeds or next
 _RESCUE_GENERATIONS = 30  # instead, if no rounded schedule keeps the constraints at first, or lingering pays
 _WORTH_ANOTHER = 2e-3  # the share of the cost that a challenge must save for another to follow
 _CLEARLY_CLOSER = 0.02  # the same for the violation, while nothing is feasible
-_FIRST_WINDOW = 12  # paces within which the first pulses lie; most switches take fewer
-_FIRST_PERIODS = 4  # added to that window, so that it holds several doses however slow they are
-_WINDOW_GROWTH = 4  # from one window to the next, so that a few reach any horizon
-_MANY_DOSES = 100  # in a window; from there on each run is slow
-_SLOW_BREADTH = 0.5  # so the breadth is cut to this
 
 
 def search(
-    pulses: Pulses, assess: Assess, *, first_feasible: bool = False, breadth: float = 1.0, near: Array | None = None
+    family: Family[Batch],
+    assess: Assess[Batch],
+    *,
+    first_feasible: bool = False,
+    breadth: float = 1.0,
+    near: Array | None = None,
 ) -> Population:
     """Every schedule that the search ends with, on one island, best first.
 
     `first_feasible` stops at any schedule that keeps the constraints, and `breadth` scales the number tried. With
     `near`, the genes of an earlier winner, only its neighbours are searched, unless none of them keeps the constraints.
     """
-    lone_island = len(pulses.moves) == 1  # it has no other to fall back on
-    searcher = _Search(pulses, assess, first_feasible, 2 * breadth if lone_island else breadth)
+    lone_island = family.parts == 1  # it has no other to fall back on
+    searcher = _Search(family, assess, first_feasible, int(_SEEDS * breadth * (2 if lone_island else 1)))
     leader = None if near is None else searcher.challenge(near)
     if leader is None or not leader.any_feasible:
         attempts = _FRESH_STARTS if searcher.lingers and not first_feasible else 1
@@ -74,24 +71,26 @@ def search(
 
 
 @dataclass
-class _Search:
-    """One search's settings and random numbers. Supports are (pulses, islands)."""
+class _Search(Generic[Batch]):
+    """One search's settings and random numbers. `seeds` candidates are drawn for each island."""
 
-    pulses: Pulses
-    assess: Assess
+    family: Family[Batch]
+    assess: Assess[Batch]
     first_feasible: bool
-    breadth: float
+    seeds: int
     generator: np.random.Generator = field(default_factory=lambda: np.random.default_rng(SEED))
 
     def from_scratch(self) -> Population:
         """Race the first islands, and challenge the winner until it stands. The result is ranked."""
-        supports = proposals.first_supports(self.pulses)
+        supports = self.family.first_supports()
         island_of_all = supports.shape[1] - 1
-        leader = self.race(self.seed(supports), supports, protected=island_of_all)
+        first = self.family.seeds(supports, self.seeds, self.judge, self.generator)
+        self.seeds = first.cost.shape[1]
+        leader = self.race(first, supports, protected=island_of_all)
         defences = 0
         for _ in range(_CHALLENGES):
             satisfied = self.first_feasible and leader.any_feasible
-            does_nothing = not self.pulses.in_use(leader.best).any()
+            does_nothing = not self.family.in_use(leader.best).any()
             if defences == self.defences_needed or satisfied or does_nothing:
                 break
             challenger = self.challenge(leader.best)
@@ -101,83 +100,55 @@ class _Search:
 
     def challenge(self, best: Array) -> Population:
         """Race the neighbours of one schedule's genes (genes,). The result is ranked."""
-        genes, supports = proposals.neighbours(self.pulses, best, int(self.breadth * _SEEDS), self.generator)
+        genes, supports = self.family.neighbours(best, self.seeds, self.generator)
         return self.race(Population.judged(genes, self.judge), supports, protected=0)
 
     def rounded(self, leader: Population) -> Population:
         """The best schedules beside the leader that keep the constraints once rounded."""
 
         def judge(genes: Array, to_beat: Array) -> tuple[Array, Array]:
-            return self.assess(self.pulses.timetable(genes), to_beat)
+            return self.assess(self.family.courses(genes), to_beat)
 
-        seeds = proposals.blurred(self.pulses, leader.best, _ROUNDING_SEEDS, self.generator)
+        seeds = self.family.blurred(leader.best, _ROUNDING_SEEDS, self.generator)
         population = Population.judged(seeds, judge)
-        repair = partial(self.pulses.repair, supports=self.pulses.in_use(leader.best)[:, None], exploring=False)
+        repair = partial(self.family.in_form_of, leader.best)
         generations = _ROUNDING_GENERATIONS if population.any_feasible and not self.lingers else _RESCUE_GENERATIONS
         population = population.fittest(_ROUNDING_MEMBERS)
-        return evolve(population, judge, repair, generations, self.generator, by_ratio=self.pulses.by_ratio).ranked()
+        return evolve(population, judge, repair, generations, self.generator, by_ratio=self.family.by_ratio).ranked()
 
     @property
     def lingers(self) -> bool:
         """Whether the objective rewards staying near the tipping point, which quite different schedules can do."""
-        problem = self.pulses.problem
+        problem = self.family.problem
         return problem.settings.objective == "welfare" and problem.model.gains_by_lingering
 
     @property
     def is_narrow(self) -> bool:
         """Whether the best schedule only just tips. It then lies on a narrow ridge, with other ridges near it."""
-        settings = self.pulses.problem.settings
+        settings = self.family.problem.settings
         return settings.objective in ("effort", "money") or settings.budget is not None or self.lingers
 
     @property
     def patience(self) -> int:
-        """The generations in a heat. Following a narrow ridge takes longer the more pulses there are."""
-        count = len(self.pulses.moves) if self.is_narrow else _LEAST_PATIENT
+        """The generations in a heat. Following a narrow ridge takes longer the more parts there are."""
+        count = self.family.parts if self.is_narrow else _LEAST_PATIENT
         return _PATIENCE * int(np.clip(count, _LEAST_PATIENT, _MOST_PATIENT))
 
     @property
     def defences_needed(self) -> int:
         """How many challenges in a row the leader must withstand."""
-        pulses = self.pulses
-        count = len(pulses.moves)
-        plain = not (pulses.period.any() or pulses.has_lead.any()) and pulses.problem.settings.objective != "money"
-        covered_by_first_islands = 2 if plain else 1
+        count = self.family.parts
+        covered_by_first_islands = 2 if self.family.is_plain else 1
         if count <= covered_by_first_islands:
             return 0
-        return 2 if self.is_narrow and count > _MANY_PULSES else 1
+        return 2 if self.is_narrow and count > _MANY_PARTS else 1
 
     def judge(self, genes: Array, to_beat: Array) -> tuple[Array, Array]:
-        return self.assess(self.pulses.timetable(genes, rounded=False), to_beat)
-
-    def seed(self, supports: Array) -> Population:
-        """Scatter pulses over ever longer windows of time, until some work or the horizon is reached."""
-        pulses = self.pulses
-        period = pulses.period.max()
-        window = _FIRST_WINDOW * pulses.problem.model.pace + _FIRST_PERIODS * period
-        while True:
-            weakest = self.weakest_levels(min(window, pulses.horizon / 2), supports)
-            count = int(self.breadth * _SEEDS)
-            genes = proposals.scatter(pulses, min(window, pulses.horizon), weakest, count, supports, self.generator)
-            population = Population.judged(genes, self.judge)
-            if window >= pulses.horizon or population.any_feasible:
-                return population
-            window *= _WINDOW_GROWTH
-            if pulses.delayed.any() and period > 0 and window > _MANY_DOSES * period:
-                self.breadth = min(self.breadth, _SLOW_BREADTH)
-
-    def weakest_levels(self, duration: float, supports: Array) -> Array:
-        """The least level (islands,) worth drawing, as a cap may be far above what is needed.
-
-        It is one rung below the weakest that works for this duration, and at least two rungs below the cap.
-        """
-        rung = proposals.LADDER[1]
-        ladder = Population.judged(proposals.ladder(self.pulses, duration, supports), self.judge)
-        working = np.where(ladder.violation == 0, proposals.LADDER, rung)
-        return np.asarray(working.min(axis=1) * rung)
+        return self.assess(self.family.courses(genes, rounded=False), to_beat)
 
     def race(self, population: Population, supports: Array, protected: int) -> Population:
         """Halve the islands after each short heat, always keeping the `protected` one, and run the last to the end."""
-        population = population.fittest(int(self.breadth * _MEMBERS))
+        population = population.fittest(self.seeds // 2)
         while supports.shape[1] > _FINALISTS:
             population = self.improve(population, supports, self.patience)
             rivals = [island for island in population.island_order() if island != protected]
@@ -189,7 +160,7 @@ class _Search:
         return self.improve(population, supports, _FINAL * self.patience).ranked()
 
     def improve(self, population: Population, supports: Array, generations: int) -> Population:
-        nudge = partial(proposals.nudge, self.pulses, supports=supports, generator=self.generator)
+        nudge = partial(self.family.nudge, supports=supports, generator=self.generator)
         return evolve(
             population,
             self.judge,
@@ -198,7 +169,7 @@ class _Search:
             self.generator,
             patience=self.patience,
             first_feasible=self.first_feasible,
-            by_ratio=self.pulses.by_ratio,
+            by_ratio=self.family.by_ratio,
         )
 
 

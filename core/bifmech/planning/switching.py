@@ -1,18 +1,20 @@
-"""Finds the best temporary schedule that meets the goal: the search proposes, and an exact replay decides."""
+"""Finds the best schedule or rule that meets the goal: the search proposes, and an exact replay decides."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from bifmech.planning.audit import failed_corners, holds_up, is_sound, margin_reached, measure
+from bifmech.planning.audit import failed_corners, has_margin, holds_up, is_sound, margin_reached, measure
 from bifmech.planning.evolution import Population
+from bifmech.planning.families import Family
 from bifmech.planning.judging import Judge, sampled_run
-from bifmech.planning.pulses import Pulses
+from bifmech.planning.proposals import Schedules
 from bifmech.planning.search import search
+from bifmech.planning.thresholds import Thresholds
 from bifmech.planning.tidying import tidied
 from bifmech.simulation.outcome import Outcome, replay
 from bifmech.simulation.problem import Problem
-from bifmech.simulation.schedule import to_schedule
 
 _ATTEMPTS = 6  # searches at most, to bound the time; the corners that may be added double with each
 _RANKS_REPLAYED = (0, 3, 15)  # the best may graze a limit that those just behind it keep
@@ -26,23 +28,29 @@ _MARGIN_DECIMALS = 4  # one more than that
 _STRIDE_GROWTH = 3  # after each success, so that a distant limit takes few searches
 
 
+def _family(problem: Problem, *, at_once: bool = False) -> Family[Any]:
+    review = problem.settings.review
+    return Thresholds(problem, review) if review else Schedules(problem, at_once=at_once)
+
+
 def _weaker_only(problem: Problem) -> Judge:
     """The judge to start with: of the margin's corners, all levers being weaker is the one that usually binds."""
-    corners = 1 if problem.settings.margin else 0
-    return Judge(problem, np.full((len(problem.levers), corners), -1.0))
+    is_rule = problem.settings.review is not None
+    readings = [-1.0, 1.0] if is_rule else [-1.0]
+    corners = np.vstack([np.full((len(problem.levers), len(readings)), -1.0), readings])
+    return Judge(problem, corners if has_margin(problem, is_rule=is_rule) else corners[:, :0])
 
 
-def _replayed(pulses: Pulses, population: Population, rank: int) -> Outcome:
-    table = pulses.timetable(population.genes[:, 0, [rank]])
-    return replay(pulses.problem, to_schedule(table, pulses.problem.levers))
+def _replayed(family: Family[Any], population: Population, rank: int) -> Outcome:
+    return replay(family.problem, family.stated(population.genes[:, 0, rank]))
 
 
-def _first_that_holds_up(pulses: Pulses, population: Population) -> Outcome | None:
+def _first_that_holds_up(family: Family[Any], population: Population) -> Outcome | None:
     """The replay of a ranked population's best, or of one just behind it, if that bears out the estimate."""
     for rank in _RANKS_REPLAYED:
         if population.violation[0, rank] == 0:
-            outcome = _replayed(pulses, population, rank)
-            if holds_up(pulses.problem, outcome):
+            outcome = _replayed(family, population, rank)
+            if holds_up(family.problem, outcome):
                 return outcome
     return None
 
@@ -69,16 +77,16 @@ def find_switch(
     """
     if not problem.controls:
         return None
-    pulses = Pulses(problem, at_once=at_once)
+    family = _family(problem, at_once=at_once)
     judge = _weaker_only(problem)
     sound: list[Outcome] = []
     winner = None
     for attempt in range(_ATTEMPTS):
-        population = search(pulses, judge, first_feasible=first_feasible, breadth=breadth, near=winner)
+        population = search(family, judge, first_feasible=first_feasible, breadth=breadth, near=winner)
         if not population.any_feasible:
             break
         winner = population.best
-        found = _first_that_holds_up(pulses, population)
+        found = _first_that_holds_up(family, population)
         if found and (failed := failed_corners(problem, found)).size:
             added = failed[:, : 2**attempt]  # each corner slows every run, and a few often settle the rest
             judge = replace(judge, corners=np.hstack([judge.corners, added]))
@@ -115,10 +123,10 @@ def _widest_margin(problem: Problem, found: Outcome) -> tuple[Outcome, float]:
 
 def most_robust(problem: Problem, found: Outcome) -> Outcome:
     """Given a schedule that switches, the best found with the largest margin that any reaches."""
-    pulses = Pulses(problem)
+    family = _family(problem)
     # The schedule that comes closest to tipping at the margin asked is seldom far from the most robust.
-    closest = search(pulses, _weaker_only(problem), breadth=_RIVAL_BREADTH)
-    rival = _replayed(pulses, closest, rank=0)
+    closest = search(family, _weaker_only(problem), breadth=_RIVAL_BREADTH)
+    rival = _replayed(family, closest, rank=0)
     if rival.schedule and holds_up(problem, rival):
         found = max(found, rival, key=lambda outcome: margin_reached(problem, outcome))
     found, reached = _widest_margin(problem, found)

@@ -1,18 +1,22 @@
-"""Takes out of a schedule every step, level and pause that it does no worse without."""
+"""Takes out of a schedule every step, level and pause that it does no worse without, and likewise tidies a rule."""
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 
 from bifmech.planning.audit import is_sound, measure
 from bifmech.planning.judging import Judge
+from bifmech.simulation.enacting import Rules
 from bifmech.simulation.outcome import Outcome, replay
 from bifmech.simulation.problem import Problem
+from bifmech.simulation.rules import Clause, Condition, Rule
 from bifmech.simulation.schedule import Schedule, Step, to_schedule
 
 _SCREEN = 0.02  # a simpler schedule is replayed if its estimated violation and extra cost are below this share
 _NO_WORSE = 1e-5  # of the measure; so small a loss is worth a simpler schedule
+_ROUND_SHARES = [twentieths / 20 for twentieths in range(1, 20)]
 _ON_TIME = 1e-9  # of a period; forgives the rounding of times such as 1/3
 
 
@@ -84,8 +88,58 @@ def _simplified_once(problem: Problem, outcome: Outcome, judge: Judge) -> Outcom
     return None
 
 
+def _further_stops(clause: Clause) -> Iterator[Clause]:
+    """The clause with its stop at each further round share, nearest first."""
+    until = clause.until
+    if until is None or not until.gauge.is_share:
+        return
+    further = [level for level in _ROUND_SHARES if (level > until.level if until.above else level < until.level)]
+    for level in sorted(further, reverse=not until.above):
+        moved = replace(until, level=level)
+        yield replace(clause, until=moved, resume=moved.opposite() if clause.is_while else clause.resume)
+
+
+def _joined(rule: Rule) -> Rule:
+    """The same rule, with one clause for each set of conditions."""
+    levers: dict[tuple[Condition | None, ...], dict[str, float]] = {}
+    for clause in rule.clauses:
+        levers.setdefault((clause.when, clause.until, clause.resume), {}).update(clause.levers)
+    return replace(rule, clauses=tuple(Clause(levels, *conditions) for conditions, levels in levers.items()))
+
+
+def _plainer_rule(problem: Problem, outcome: Outcome, rule: Rule) -> Outcome | None:
+    """The first plainer rule that is sound, and comes to the same schedule when readings are exact.
+
+    It has a clause or a wait less, or else a further stop, which pays for longer where things go more slowly than the
+    model says.
+    """
+
+    def with_clause(place: int, *clause: Clause) -> Rule:
+        return replace(rule, clauses=(*rule.clauses[:place], *clause, *rule.clauses[place + 1 :]))
+
+    def is_same(other: Rule) -> bool:
+        return to_schedule(problem.enacted(Rules.of(other, problem.levers)), problem.levers) == outcome.schedule
+
+    def candidates() -> Iterator[Rule]:
+        for place, clause in enumerate(rule.clauses):
+            if len(rule.clauses) > 1:
+                yield from filter(is_same, [with_clause(place)])
+            if clause.when:
+                yield from filter(is_same, [with_clause(place, replace(clause, when=None))])
+            further = (with_clause(place, moved) for moved in _further_stops(clause))
+            yield from reversed(list(takewhile(is_same, further)))
+        if len(_joined(rule).clauses) < len(rule.clauses):
+            yield from filter(is_same, [_joined(rule)])
+
+    others = (replace(outcome, rule=other) for other in candidates())
+    return next((other for other in others if is_sound(problem, other)), None)
+
+
 def tidied(problem: Problem, outcome: Outcome, judge: Judge) -> Outcome:
-    """Simplify a sound schedule for as long as it stays sound and its measure does not suffer."""
-    while simpler := _simplified_once(problem, outcome, judge):
+    """Simplify a sound schedule or rule for as long as it stays sound and its measure does not suffer."""
+    while True:
+        rule = outcome.rule
+        simpler = _plainer_rule(problem, outcome, rule) if rule else _simplified_once(problem, outcome, judge)
+        if simpler is None:
+            return outcome
         outcome = simpler
-    return outcome

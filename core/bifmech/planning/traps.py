@@ -13,16 +13,19 @@ from bifmech.domain.checks import peak_exposure
 from bifmech.simulation.problem import Problem
 
 LARGEST_FACTOR = 1e6
+_MOST_LEVERS = 12  # that can move; each one more doubles the corners, so with more no trap is looked for
 _PRECISION = 1e-4  # of a factor on the caps; they are shown to three digits
 
 
 def looks_trapped(problem: Problem) -> bool:
     """Whether the levers' bounds trap the start. It is a proof only if `is_provable`."""
     model = problem.model
+    if sum(len(control.members) for control in problem.controls) > _MOST_LEVERS:
+        return False
     ends = [[0.0] for _ in problem.levers]
     for control in problem.controls:
         for member in control.members:
-            ends[member] = [control.down, peak_exposure(problem.levers[member], control.up)]
+            ends[member] = [control.down, float(peak_exposure(problem.levers[member], control.up))]
     corners = model.levels(np.array(list(product(*ends))).T)
     return model.has_target and model.system.is_trapped(corners, model.start[:, 0], model.target_state[:, 0])
 

@@ -7,8 +7,10 @@ from bifmech.domain.lever import Lever
 from bifmech.domain.units import factor
 from bifmech.planning.rounding import EXACT
 from bifmech.simulation.appraisal import Appraisal
+from bifmech.simulation.calendar import show_dates
 from bifmech.simulation.outcome import Outcome
 from bifmech.simulation.problem import Problem
+from bifmech.simulation.rules import Clause, Rule
 from bifmech.simulation.schedule import Schedule, Step, dose_times
 
 _SMALLER_UNITS = {"year": ("month", "week", "day"), "day": ("hour", "minute")}
@@ -77,15 +79,48 @@ def show_steps(schedule: Schedule, shown: Sequence[Lever], time_unit: str) -> tu
     return unit, rows
 
 
-def show_schedule(schedule: Schedule, levers: Sequence[Lever], time_unit: str) -> str:
+def show_schedule(schedule: Schedule, levers: Sequence[Lever], time_unit: str, start_year: int | None = None) -> str:
     """A whole schedule in one line."""
     used = used_levers(levers, schedule)
     unit, steps = show_steps(schedule, used, time_unit)
     titles = [f"{lever.title} " if len(levers) > 1 else "" for lever in used]
-    return "; ".join(
-        f"{unit} {span}: {', '.join(title + level for title, level in zip(titles, levels, strict=True))}"
-        for span, *levels in steps
-    )
+    lines = []
+    for step, (span, *levels) in zip(schedule, steps, strict=True):
+        dates = f" ({show_dates(start_year, step.start, step.end, time_unit)})" if start_year else ""
+        settings = [title + level for title, level in zip(titles, levels, strict=True)]
+        lines.append(f"{unit} {span}{dates}: {', '.join(settings)}")
+    return "; ".join(lines)
+
+
+def _every(time: float, time_unit: str) -> str:
+    unit, scale = _tidy_unit([time], time_unit)
+    count = f"{scale * time:.{EXACT - 2}g}"
+    return f"every {unit}" if count == "1" else f"every {count} {unit}s"
+
+
+def _show_clause(clause: Clause, levers: Sequence[Lever], time_unit: str) -> str:
+    def level(lever: Lever) -> str:
+        dosing = f" {_every(lever.interval, time_unit)}" if lever.interval else ""
+        return f"{lever.title} at {lever.show(clause.levers[lever.name], EXACT)}{dosing}"
+
+    levels = listed([level(lever) for lever in levers if lever.name in clause.levers])
+    opening = f"Once {clause.when}, keep {levels}" if clause.when else f"Keep {levels}"
+    if clause.is_while:
+        return f"{opening} whenever {clause.resume}."
+    if clause.resume:
+        return f"{opening} until {clause.until}, and start again whenever {clause.resume}."
+    return f"{opening} until {clause.until}, and then stop for good." if clause.until else f"{opening}."
+
+
+def rule_sentences(rule: Rule, problem: Problem) -> list[str]:
+    """A rule as a law or a protocol would state it, with nothing rounded."""
+    unit = problem.model.domain.time_unit
+    sentences = [f"Measure now and then {_every(rule.review, unit)}, and change nothing in between."]
+    sentences += [_show_clause(clause, problem.levers, unit) for clause in rule.clauses]
+    names = [name for clause in rule.clauses for name in clause.levers]
+    if len(set(names)) < len(names):
+        sentences.append("Where two of these set one lever, the later counts.")
+    return [*sentences, f"The rule lapses at {show_moment(problem.settings.horizon, unit)}."]
 
 
 def appraisal_sentences(problem: Problem, appraisal: Appraisal | None) -> list[str]:

@@ -1,5 +1,7 @@
 """What a run does in the long run, seen from its motion alone: it comes to rest, repeats a cycle, or does neither."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from bifmech.kernels.arrays import Array
@@ -28,10 +30,11 @@ def advanced(record: Record, coefficients: Array, states: Array, wait: Array) ->
     return np.asarray(integrate(record, states, coefficients[None, :, None], wait[None])[0])
 
 
-def paces(record: Record, coefficients: Array) -> Array:
+def paces(record: Record, coefficients: Array, background: Sequence[int] = ()) -> Array:
     """For each member, the time in which its slowest population forgets its past, or its slowest stock responds.
 
-    A population with no noise forgets nothing, so the time in which its payoffs move it stands in.
+    A population with no noise forgets nothing, so the time in which its payoffs move it stands in. The stocks in
+    `background` are left out.
     """
     middle = np.zeros((record.dimensions, 1))
     middle[len(record.decays) :] = 0.5
@@ -39,6 +42,7 @@ def paces(record: Record, coefficients: Array) -> Array:
     rates = np.abs(slopes) + np.abs(jacobians).sum(axis=2).T
     forgetting = decays(record, coefficients, middle)
     rates[: len(forgetting)] = np.where(forgetting > 0, forgetting, rates[: len(forgetting)])
+    rates[[len(forgetting) + stock for stock in background]] = 0
     slowest = rates.min(axis=0, where=rates > 0, initial=np.inf)
     return np.where(np.isfinite(slowest), 1 / slowest, 1.0)
 

@@ -9,6 +9,7 @@ import numpy as np
 from bifmech.domain.lever import Lever
 from bifmech.kernels.arrays import Array, Numbers
 from bifmech.report.colours import COLOURS, PALE
+from bifmech.simulation.problem import Problem
 from bifmech.simulation.systems.base import Diagram
 from bifmech.simulation.tipping import TippingMap
 
@@ -52,6 +53,16 @@ def label_lever(axis: Any, lever: Lever, suffix: str = "") -> None:
     if lever.unit == "%":
         as_percent(axis)
     axis.set_label_text(fill(lever.title + suffix + (f" ({lever.unit})" if lever.unit not in ("", "%") else ""), 44))
+
+
+def label_time(axis: Any, problem: Problem) -> None:
+    """Label an axis of time since the start; in calendar years, where the scenario counts years from one."""
+    unit, first = problem.units["time"], problem.start_year
+    if first and unit == "year":
+        axis.set_major_formatter(lambda time, _: f"{first + time:.10g}")
+        axis.set_label_text("Start of year")
+    else:
+        axis.set_label_text(f"Time ({unit}s)")
 
 
 def legend_below(canvas: Any, *panels: Any, columns: int = 3) -> None:

@@ -12,7 +12,7 @@ from bifmech.domain.shapes import Shape
 from bifmech.kernels.arrays import Array
 from bifmech.planning.planner import Plan
 from bifmech.planning.wording import used_levers
-from bifmech.report.charts import draw_branches, label_lever, label_share, legend_below
+from bifmech.report.charts import draw_branches, label_lever, label_share, label_time, legend_below
 from bifmech.report.colours import COLOURS, PALE
 from bifmech.report.parts import Figure, Section
 from bifmech.report.plan_sections import welfare_label
@@ -63,7 +63,7 @@ def _movement(plan: Plan) -> Array:
     return np.asarray(np.ptp(shape.amounts(visited), axis=1) / shape.sizes)
 
 
-def _main_row(plan: Plan, shape: Shape) -> int:
+def main_row(plan: Plan, shape: Shape) -> int:
     """The amount that shows best what happens."""
     movement = _movement(plan)
     if max(shape.layout.actions) > 2:  # the share that falls is the same for every state that could be reached
@@ -138,7 +138,8 @@ def _draw_welfare(axes: Any, plan: Plan, idle: Outcome) -> list[Any]:
     if plan.schedule:
         axes.plot(idle.time, idle.welfare, ":", color=COLOURS[-1], label="Left alone")
     words = done.problem.model.domain.words()
-    axes.set(xlabel=f"Time ({plan.units['time']}s)", ylabel=fill(welfare_label(words), 16))
+    axes.set_ylabel(fill(welfare_label(words), 16))
+    label_time(axes.xaxis, done.problem)
     _legend_above(axes, columns=2)
     return [(axes, done.time, done.welfare)]
 
@@ -165,7 +166,7 @@ def _draw_portrait(plan: Plan, portrait: Portrait, canvas: Any) -> list[Any]:
 def _draw_bifurcation(plan: Plan, branches: Branches, canvas: Any) -> list[Any]:
     done, lever, axes = plan.outcome, branches.lever, canvas.subplots()
     shape = done.problem.model.shape
-    row = _main_row(plan, shape)
+    row = main_row(plan, shape)
     height = shape.amounts(done.coordinates)[row]
     draw_branches(axes, branches.diagram, lambda _, *coordinates: shape.amounts(np.array(coordinates))[row])
     axes.plot(done.exposure[lever.name], height, color=COLOURS[1], linewidth=1.2, label="Path")

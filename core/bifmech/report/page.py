@@ -86,7 +86,9 @@ def page_files(page: Page, name: str, formats: Sequence[str] = ()) -> dict[str, 
             stem("tables", table.name, "csv"),
             Table(table.name, table.caption, table.columns, table.rows[:_ROWS_SHOWN]),
         )
-        files |= {f"{path}.csv": table.to_csv(), f"{path}.tex": top.to_latex()}
+        files[f"{path}.csv"] = table.to_csv()
+        if table.on_page:
+            files[f"{path}.tex"] = top.to_latex()
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent / "templates"),
         autoescape=True,

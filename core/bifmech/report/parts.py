@@ -38,6 +38,7 @@ class Table:
         caption: Shown with it.
         columns: The headings.
         rows: Each with one cell for each column; None for an empty one.
+        on_page: False for data that are only written as CSV, such as the points of a curve.
 
     >>> table = Table("costs", "Cost by lever.", ["Lever", "Cost"], [["tax", 1.5], ["grant", 4.0]])
     >>> table.to_frame()["Cost"].tolist()
@@ -48,6 +49,7 @@ class Table:
     caption: str
     columns: Sequence[str]
     rows: Sequence[Sequence[Any]]
+    on_page: bool = True
 
     @classmethod
     def of_frame(cls, name: str, caption: str, frame: Any) -> "Table":

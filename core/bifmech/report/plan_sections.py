@@ -9,13 +9,16 @@ import numpy as np
 from bifmech.domain.declaration import Words, percent
 from bifmech.domain.lever import Lever
 from bifmech.domain.scenario import Scenario
+from bifmech.planning.audit import checks_every_corner
 from bifmech.planning.comparisons import Comparison
 from bifmech.planning.planner import Plan
 from bifmech.planning.robustness import Robustness
 from bifmech.planning.rounding import TIME_DIGITS, rounded_up
 from bifmech.planning.wording import listed, show_amount, show_moment, show_schedule, show_steps, used_levers
 from bifmech.report.parts import Figure, Section, Table, shown
+from bifmech.simulation.calendar import show_dates
 from bifmech.simulation.outcome import Outcome
+from bifmech.simulation.problem import Problem
 from bifmech.simulation.schedule import Step
 
 
@@ -24,13 +27,20 @@ def welfare_label(words: Words) -> str:
 
 
 def schedule_table(
-    schedule: Sequence[Step], levers: Sequence[Lever], time_unit: str, name: str = "steps", named: Collection[str] = ()
+    schedule: Sequence[Step], problem: Problem, name: str = "steps", named: Collection[str] = ()
 ) -> Table:
     """It shows the levers that leave their baseline, and those `named`."""
-    used = [lever for lever in levers if lever.name in named or used_levers([lever], schedule)]
+    used = [lever for lever in problem.levers if lever.name in named or used_levers([lever], schedule)]
+    time_unit = problem.units["time"]
     unit, rows = show_steps(schedule, used, time_unit)
+    columns = [unit.capitalize(), *(lever.title for lever in used)]
+    if year := problem.start_year:
+        columns = ["Calendar", f"{unit.capitalize()}s from the start", *columns[1:]]
+        rows = [
+            [show_dates(year, step.start, step.end, time_unit), *row] for step, row in zip(schedule, rows, strict=True)
+        ]
     caption = "The schedule. Other levers, and all levers outside these steps, stay at baseline."
-    return Table(name, caption, [unit.capitalize(), *(lever.title for lever in used)], rows)
+    return Table(name, caption, columns, rows)
 
 
 def before_and_after(plan: Plan, idle: Outcome, words: Words) -> Table:
@@ -80,10 +90,10 @@ def _no_return(plan: Plan, found: Robustness, levers: Sequence[Lever]) -> str:
 
 
 def certainty(plan: Plan, found: Robustness, asked: float, levers: Sequence[Lever]) -> Section:
-    survives = (
-        f"The switch survives every combination of levers {plan.margin:.1%} weaker or stronger; "
-        f"you asked for {asked:.1%}."
+    tried = (
+        "every combination of levers" if checks_every_corner(plan.outcome) else "all levers, or each against the rest,"
     )
+    survives = f"The switch survives {tried} {plan.margin:.1%} weaker or stronger; you asked for {asked:.1%}."
     if asked:
         survives += _price_of_margin(plan, found)
     elif (plan.margin or 0) < 0.01:
@@ -118,7 +128,7 @@ def certainty(plan: Plan, found: Robustness, asked: float, levers: Sequence[Leve
     return Section("robustness", "How sure it is", text, tables=[table], facts=asdict(found))
 
 
-def _measures(plan: Plan, done: Outcome | None) -> dict[str, Any]:
+def measures(plan: Plan, done: Outcome | None) -> dict[str, Any]:
     """What a table shows of a schedule, by heading."""
     unit, money = plan.units["time"], plan.units.get("money")
     columns: dict[str, Any] = {f"Effort ({plan.units['cost']})": done and done.cost}
@@ -126,6 +136,11 @@ def _measures(plan: Plan, done: Outcome | None) -> dict[str, Any]:
         columns[f"Money ({money})"] = done and done.money
     if plan.appraisal:
         columns["Net present value"] = done and done.net_present_value
+    if plan.outcome.problem.level:
+        met = done.event_time if done else None
+        return columns | {f"Level met by ({unit})": met and rounded_up(met, TIME_DIGITS)}
+    if plan.outcome.halfway:
+        return columns | {f"Time gained ({unit}s)": done and done.time_gained}
     arrival = done.arrival if done and done.switches else None
     columns[f"At the target from ({unit})"] = arrival and rounded_up(arrival, TIME_DIGITS)
     return columns
@@ -138,12 +153,12 @@ def alternatives(
     levers: Sequence[Lever],
     words: Words,
 ) -> Section:
-    unit, headings = plan.units["time"], list(_measures(plan, None))
+    unit, headings = plan.units["time"], list(measures(plan, None))
     rows = []
     for one in compared:
         done = one.outcome
         mean = done and done.integral(done.welfare) / done.time[-1]
-        rows.append([one.name, done and done.lasting_effect, *_measures(plan, done).values(), mean, one.note])
+        rows.append([one.name, done and done.lasting_effect, *measures(plan, done).values(), mean, one.note])
     columns = ["Strategy", "Once it stops", *headings, f"{words.welfare}, mean to the horizon", "Note"]
     tables, figures = [Table("comparisons", "Each schedule replayed.", columns, rows)], []
     if len(frontier) > 1:
@@ -158,7 +173,7 @@ def alternatives(
         caption = "What haste costs: the least effort found for each deadline."
         figures.append(Figure("frontier", caption, draw, (5.0, 3.0)))
         rows = [
-            [deadline, *_measures(plan, done).values(), show_schedule(done.schedule, levers, unit)]
+            [deadline, *measures(plan, done).values(), show_schedule(done.schedule, levers, unit)]
             for deadline, done in frontier
         ]
         tables.append(Table("frontier", caption, [f"Deadline ({unit}s)", *headings, "Schedule"], rows))
@@ -232,7 +247,8 @@ _UNPROVED = "The baseline's equilibria were searched for from many starts, and t
 _PLANNING = (
     "The dynamics were integrated "
     "in logits by an adaptive Taylor method with a local error of 1e-9. Schedules were searched by differential "
-    "evolution over one pulse for each lever and direction, so the plan is the best found, not a proved optimum. "
+    "evolution over one pulse, or one clause of a rule, for each lever and direction, "
+    "so the plan is the best found, not a proved optimum. "
     "It was then replayed, at the stated margin too, and counts as lasting only if the state lies in the target's "
     "basin once every lever has returned to baseline. The verdict 'impossible' rests on a region that no allowed "
     "lever levels lead out of, never on a failed search. Results are those of the model with the parameters above."

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from bifmech.domain.declaration import percent
-from bifmech.domain.lever import Lever
-from bifmech.planning.wording import listed, show_amount
+from bifmech.planning.wording import listed, rule_sentences, show_amount
 from bifmech.report.charts import label_share
 from bifmech.report.colours import COLOURS
 from bifmech.report.parts import Figure, Section, Table, shown
 from bifmech.report.plan_sections import schedule_table
-from bifmech.studies.cohort import STATUSES, Cohort
+from bifmech.simulation.problem import Problem
+from bifmech.studies.cohort import Cohort
 from bifmech.studies.fitting import Fit, Interval
 from bifmech.studies.sensitivity import Sensitivity
 from bifmech.studies.sweep import Sweep
@@ -132,13 +132,18 @@ def _worth_in_words(worth: Worth, units: dict[str, str]) -> str:
     return text
 
 
-def cohort_section(cohort: Cohort, levers: Sequence[Lever], units: dict[str, str]) -> Section:
-    frame, names = cohort.frame, cohort.axes
+def cohort_section(cohort: Cohort, problem: Problem) -> Section:
+    frame, names, units = cohort.frame, cohort.axes, problem.units
+    subject = "rule" if cohort.rule else "schedule"
+    works = "meets the level for" if problem.level else "switches"
+    stuck = "short of the level if left alone" if problem.level else "bistable and not bound for their target anyway"
     text = [
-        f"The schedule switches {cohort.of_all} of all members. Of those that are stuck, meaning bistable and not "
-        f"bound for their target anyway, it switches {cohort.of_stuck}."
+        f"The {subject} {works} {cohort.of_all} of all members. Of those that are stuck, meaning {stuck}, it {works} "
+        f"{cohort.of_stuck}."
     ]
-    if not cohort.schedule:
+    if cohort.rule:
+        text.append(" ".join(rule_sentences(cohort.rule, problem)))
+    elif not cohort.schedule:
         text.append("That schedule is empty, because the scenario's own plan has no steps.")
     for name, per in cohort.dosed_per.items():
         text.append(f"Doses of {name} are in {per} for every member; the tables show them for the scenario's own size.")
@@ -148,35 +153,42 @@ def cohort_section(cohort: Cohort, levers: Sequence[Lever], units: dict[str, str
         text.append(_worth_in_words(cohort.worth, units))
     tables = [
         Table("cohort-counts", "Every member, by outcome.", ["Outcome", "Members"], list(cohort.counts.items())),
-        schedule_table(cohort.schedule, levers, units["time"], "cohort-schedule", cohort.named),
     ]
+    if not cohort.rule:
+        tables.append(schedule_table(cohort.schedule, problem, "cohort-schedule", cohort.named))
     if best := cohort.cheapest:
         opening = f"The cheapest single schedule found for {best.goal:.0%} of the stuck members"
         opening = (
             opening
             if best.reached
-            else f"No single schedule was found that switches {best.goal:.0%} of the stuck members. The closest"
+            else f"No single schedule was found that {works} {best.goal:.0%} of the stuck members. The closest"
         )
         text.append(
             f"{opening} costs {best.cost:.4g} {units['cost']}. On members that it was not fitted to, "
-            f"it switches {best.fresh}."
+            f"it {works} {best.fresh}."
         )
         if best.worth:
             text[-1] += f" {_worth_in_words(best.worth, units)}"
-        table = schedule_table(best.schedule, levers, units["time"])
+        table = schedule_table(best.schedule, problem)
         tables.append(Table("cohort-cheapest", "The single schedule for the cohort.", table.columns, table.rows))
     if own := cohort.individual:
-        text.append(f"Planned one by one with no margin, {own.planned} of {own.tried} stuck members can be switched.")
+        text.append(f"Planned one by one with no margin, {own.planned} of {own.tried} stuck members meet the goal.")
         if own.saving is not None:
             change = f"{abs(own.saving):.0%} {'less' if own.saving >= 0 else 'more'}"
             text[-1] += f" Their mean cost is {own.mean_cost:.4g} {units['cost']}, {change} than the single schedule's."
+        if own.saving_interval:
+            text[-1] += (
+                f" The 95% interval of that saving is {own.saving_interval[0]:.0%} to {own.saving_interval[1]:.0%}."
+            )
     if cohort.counts["failed"]:
         text.append(
             f"{cohort.counts['failed']:,} members failed, the first with: "
             f"{frame['reason'][frame['status'] == 'failed'].iloc[0]}"
         )
     present = {
-        status: COLOURS[index] for status, index in zip(STATUSES, (0, 1, 2, 7, 6), strict=True) if cohort.counts[status]
+        status: COLOURS[index]
+        for status, index in zip(cohort.counts, (0, 1, 2, 7, 6), strict=True)
+        if cohort.counts[status]
     }
 
     def draw(canvas: Any) -> None:

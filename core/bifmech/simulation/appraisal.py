@@ -7,7 +7,7 @@ import numpy as np
 
 from bifmech.domain.checks import checked_money, checked_parties
 from bifmech.domain.settings import PlanSettings
-from bifmech.kernels.arrays import Array, Numbers
+from bifmech.kernels.arrays import Array
 from bifmech.simulation.long_run import cycle_length, long_run
 from bifmech.simulation.model import Model
 from bifmech.simulation.runs import Run
@@ -63,7 +63,7 @@ def is_appraised(model: Model, settings: PlanSettings) -> bool:
     return bool(model.domain.words().currency) or settings.objective == "welfare"
 
 
-def present_value(done: Run, flow: Array, settings: PlanSettings, for_ever: Numbers = None) -> Array:
+def present_value(done: Run, flow: Array, settings: PlanSettings, for_ever: Array | None = None) -> Array:
     """The discounted total (n,) of a flow at the nodes. After the run it is `for_ever`, by default its last value."""
     rate = settings.discount_rate
     if not rate:

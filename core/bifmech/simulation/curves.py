@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from bifmech.kernels.arrays import Array, Numbers
+from bifmech.kernels.arrays import Array
 
 _FINE_POINTS = 513  # of a panel; straight lines between them are within 1e-6 of the polynomial's own bend
 _PEAK_PANELS = 4  # the highest panels by their nodes, one of which holds the peak between nodes
@@ -64,7 +65,7 @@ class Curve:
         before_panel = np.cumsum(whole_panel, axis=0) - whole_panel
         return Curve(self.edges, before_panel + within_panel)
 
-    def at(self, time: Numbers) -> Array:
+    def at(self, time: ArrayLike) -> Array:
         """Values (times, n). Outside the edges they are those of the nearest end."""
         times = np.clip(np.atleast_1d(time), self.edges[0], self.edges[-1])
         panel = np.searchsorted(self.edges[1:], times)

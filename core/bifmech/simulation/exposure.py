@@ -19,7 +19,7 @@ class Exposure:
 
     begin: Array
     rest: Array
-    half_life: Numbers
+    half_life: float | None
 
     def after(self, segments: Array | slice, elapsed: Array) -> Array:
         """`elapsed` is (segments, times, n), counted from each segment's start."""

@@ -1,21 +1,21 @@
 """The schedule that a feedback policy produces."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TypeAlias
 
 import numpy as np
 
-from bifmech.domain.declaration import Levels
 from bifmech.errors import InputError
-from bifmech.kernels.arrays import check_size, point
+from bifmech.kernels.arrays import point
+from bifmech.simulation.enacting import review_times
 from bifmech.simulation.problem import Problem
 from bifmech.simulation.runs import Snapshot, run
 from bifmech.simulation.schedule import Step, check_schedule, to_schedule
 from bifmech.simulation.timetable import Timetable
 
-Policy: TypeAlias = Callable[..., Levels]  # from the time, each coordinate and the levels so far, to new levels
-
-MAX_DECISIONS = 20_000
+Policy: TypeAlias = Callable[
+    ..., Mapping[str, float]
+]  # from the time, each coordinate and the levels so far, to new levels
 
 
 def follow(problem: Problem, policy: Policy, every: float) -> list[Step]:
@@ -23,9 +23,8 @@ def follow(problem: Problem, policy: Policy, every: float) -> list[Step]:
     model, horizon = problem.model, problem.settings.horizon
     if not every > 0:
         raise InputError("must be above zero", "every")
-    check_size(horizon / every, "decisions", MAX_DECISIONS)
-    knots = np.append(every * np.arange(np.ceil(horizon / every - 1e-9)), horizon)
-    levels: Levels = {lever.name: lever.baseline for lever in problem.levers}
+    knots = review_times(every, horizon)
+    levels: Mapping[str, float] = {lever.name: lever.baseline for lever in problem.levers}
     state = Snapshot(model.start, [0.0] * len(problem.levers))
     pushes = []
     for index, time in enumerate(knots[:-1]):

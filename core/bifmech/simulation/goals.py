@@ -1,6 +1,6 @@
 """How far runs fall short of what the scenario asks: the target for good, or a level by the horizon."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -44,6 +44,10 @@ class Level:
             if any(shape.is_share(int(row)) and not 0 < least[row] < 1 for row in rows):
                 raise InputError("must be above 0 and below 1 for a share, as no share ever comes to either")
         return cls(shape, rows, least[rows])
+
+    def raises(self, rows: Collection[int]) -> bool:
+        """Whether any of these amounts is among those asked for."""
+        return not set(rows).isdisjoint(self.rows)
 
     def gaps(self, coordinates: Array) -> Array:
         """How far states (d, ...) are below each bound, as shares of its range; met where none is above zero."""

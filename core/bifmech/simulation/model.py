@@ -9,6 +9,7 @@ import numpy as np
 
 from bifmech.domain.checks import Moment, checked_levers, checked_welfare, described
 from bifmech.domain.declaration import BaseDomain, Levels
+from bifmech.domain.recording import known_start
 from bifmech.errors import InputError, located
 from bifmech.kernels.arrays import Array, Numbers
 from bifmech.kernels.fates import PURE_START, LongAfter
@@ -58,11 +59,16 @@ class Model:
     def _start(self, place: Any) -> Array:
         if isinstance(place, np.ndarray):
             return place
-        if not isinstance(place, str):
-            state = self.layout.state(self.shape.whole_place(place)[:, None])
-            if np.isnan(state).any():
-                raise InputError("leaves a population's last action with a share of 0; start just inside, as at 0.001")
-            return np.asarray(state + np.zeros(self.size))
+        known = known_start(self.domain, self.shape, self.size)
+        if isinstance(place, str) and np.isnan(known).any():
+            is_open = np.isnan(known[self.shape.coordinate_rows])
+            return np.where(is_open, self._resting_start(place), self.shape.state_of(known))
+        state = self.shape.state_of(known if isinstance(place, str) else self.shape.whole_place(place, known))
+        if np.isnan(state).any():
+            raise InputError("leaves a population's last action with a share of 0; start just inside, as at 0.001")
+        return state
+
+    def _resting_start(self, place: str) -> Array:
         landscape = self.system.landscape(self.baseline, 0.0) if self.system.drifts else self.landscape
         slot = _extreme(self._values(landscape, 0.0), place)
         start = _in_slot(landscape, slot)
@@ -140,6 +146,10 @@ class Model:
         for name in ("values", "start", "unaided", "target_slot", "target_state", "target"):
             setattr(many, name, getattr(self, name)[..., members])
         return many
+
+    @property
+    def start_coordinates(self) -> Array:
+        return self.layout.coordinates(self.start)
 
     @property
     def has_target(self) -> bool:

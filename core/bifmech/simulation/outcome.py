@@ -1,7 +1,7 @@
 """One schedule, replayed finely. Every figure that is shown for a schedule comes from here."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,12 +14,15 @@ from bifmech.kernels.fates import CYCLING
 from bifmech.simulation.appraisal import Appraisal, appraisal_fields, appraise, for_all_time, is_appraised
 from bifmech.simulation.curves import Curve
 from bifmech.simulation.dosing import Dose, doses
+from bifmech.simulation.enacting import Rules
 from bifmech.simulation.limits import limits_passed
-from bifmech.simulation.problem import Problem
-from bifmech.simulation.schedule import Schedule, Step, check_schedule
-from bifmech.simulation.tracing import FINE, Trace, trace
+from bifmech.simulation.problem import Courses, Problem
+from bifmech.simulation.rules import Rule
+from bifmech.simulation.schedule import Schedule, Step, check_schedule, to_schedule
+from bifmech.simulation.tracing import FINE, Trace, halfway_time, trace
 
 _PANELS = 200  # up to the horizon, before any is cut; with four parts each, enough for a smooth figure
+_SOONER = 0.999  # of the time that it takes unaided; anything nearer is no gain to speak of
 _RATES_TRIED = np.geomspace(1e-4, 10, 50)  # for a change of sign in the net present value
 
 
@@ -41,6 +44,7 @@ class Outcome:
         cost: The schedule's effort.
         lasts: Whether it ends in the target's basin, once the levers have gone.
         arrival: When it comes within tolerance of the target to stay, be that after the horizon; None if never.
+        rule: The rule that gave this schedule, with every reading exact; None for a fixed schedule.
 
     >>> import bifmech
     >>> study = bifmech.load("tax-two-sectors")
@@ -61,6 +65,12 @@ class Outcome:
     problem: Problem = field(repr=False)
     trace: Trace = field(repr=False)
     node_samples: Array = field(repr=False)  # for each node up to the horizon, its place in `time`
+    rule: Rule | None = None
+
+    @property
+    def courses(self) -> Courses:
+        """Its rule or else its schedule, as a batch of one."""
+        return Rules.of(self.rule, self.problem.levers) if self.rule else self.problem.timetable(self.schedule)
 
     @property
     def names(self) -> list[str]:
@@ -89,6 +99,27 @@ class Outcome:
     def rest(self) -> Coordinates:
         """The state long after the levers have gone."""
         return point(self.trace.done.coordinates[:, -1])
+
+    @cached_property
+    def unaided(self) -> Array:
+        """What `coordinates` would have been with nothing done."""
+        coordinates = np.empty(self.coordinates.shape)
+        coordinates[:, self.node_samples] = self.trace.idle.nodes.coordinates[:, : len(self.node_samples), :, 0]
+        return coordinates
+
+    @cached_property
+    def halfway(self) -> tuple[float, float] | None:
+        """When it is halfway to the target, and when it would be unaided; None unless both get there from afar."""
+        model = self.problem.model
+        is_far = model.layout.distance(model.start_coordinates, model.target)[0] > self.problem.settings.tolerance
+        if not (is_far and self.lasts and self.trace.idle.lasts()[0]):
+            return None
+        return halfway_time(self.trace.done), halfway_time(self.trace.idle)
+
+    @property
+    def time_gained(self) -> float | None:
+        """By how much it brings forward a change that would come anyway, taken halfway to the target."""
+        return self.halfway[1] - self.halfway[0] if self.halfway else None
 
     @property
     def cycles(self) -> bool:
@@ -141,6 +172,8 @@ class Outcome:
             return "keeps cycling" if unaided == CYCLING else "starts a lasting cycle"
         if fate >= 0 and fate != unaided:
             return "moves for good to a state other than the target"
+        if self.halfway and self.halfway[0] < _SOONER * self.halfway[1]:
+            return "gets there sooner"
         return "no lasting change"
 
     @cached_property
@@ -233,29 +266,34 @@ class Outcome:
             "lasting_effect": self.lasting_effect,
             "arrival": self.arrival,
             "event_time": self.event_time,
+            "time_gained": self.time_gained,
             "over_limits": self.over_limits,
             **appraisal_fields(self.appraisal),
             "units": self.problem.units,
             "schedule": [vars(step) for step in self.schedule],
+            "rule": self.rule and self.rule.to_dict(),
         }
 
     def _repr_html_(self) -> str:
         return str(self.to_frame()._repr_html_())
 
 
-def replay(problem: Problem, schedule: Schedule) -> Outcome:
+def replay(problem: Problem, schedule: Schedule | Rule) -> Outcome:
     model, settings = problem.model, problem.settings
+    if isinstance(schedule, Rule):
+        enacted = problem.enacted(Rules.of(schedule, problem.levers))
+        return replace(replay(problem, to_schedule(enacted, problem.levers)), rule=schedule)
     steps = check_schedule(schedule, problem.levers, settings.horizon)
     table = problem.timetable(steps)
     followed = trace(model, table, settings.discount_rate, _PANELS, FINE)
     done = followed.done
     panels = int(np.searchsorted(done.table.knots[:, 0], settings.horizon))
 
-    def flat(values: Array) -> Array:
+    def flat(values: Numbers) -> Array:
         return np.broadcast_to(values, done.time.shape)[:panels].ravel()
 
     time = flat(done.time)
-    levels = {name: flat(level[:, None]) for name, level in model.levels(done.table.push).items()}
+    levels = {name: flat(np.expand_dims(level, 1)) for name, level in model.levels(done.table.push).items()}
     exposure = {name: flat(level) for name, level in done.nodes.level.items()}
     # Neighbouring panels share a node, which is kept twice only where something jumps.
     series = np.array([time, *levels.values(), *exposure.values()])

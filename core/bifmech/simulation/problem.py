@@ -1,10 +1,11 @@
 """A planning problem: a model, what the user allows, and how a timetable measures up."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
@@ -12,8 +13,11 @@ from bifmech.domain.lever import Lever
 from bifmech.domain.plan_table import effort_unit
 from bifmech.domain.scenario import Scenario
 from bifmech.domain.settings import PlanSettings
-from bifmech.errors import InputError
+from bifmech.errors import InputError, located
 from bifmech.kernels.arrays import Array, Numbers
+from bifmech.simulation.calendar import check_calendar
+from bifmech.simulation.enacting import Rules, enact, review_times
+from bifmech.simulation.gauges import Gauge
 from bifmech.simulation.goals import Level
 from bifmech.simulation.model import Model
 from bifmech.simulation.runs import Run
@@ -22,6 +26,9 @@ from bifmech.simulation.timetable import Timetable
 
 MAX_DOSES = 5000
 _ROUNDING = 1e-12
+_MOST_LATTICE = 10_000  # points; with so many controls that it would have more, some are drawn from it
+
+Courses: TypeAlias = Timetable | Rules  # many schedules, or many rules
 
 
 @dataclass(frozen=True)
@@ -42,6 +49,7 @@ class Problem:
     levers: list[Lever]  # the model's, or copies with other bounds
     budget_is_money: bool  # or else effort
     level: Level | None  # to reach by the horizon, in place of the target
+    start_year: int | None  # of the calendar, at time 0
 
     @classmethod
     def of(cls, scenario: Scenario) -> Self:
@@ -54,7 +62,15 @@ class Problem:
                 )
         model = Model(scenario.domain, scenario.document.start, plan.target, plan.horizon)
         level = Level.of(plan.reach, model.shape) if plan.reach else None
-        problem = cls(model, plan, scenario.levers, scenario.budget_is_money, level)
+        with located("plan.review"):
+            review_times(plan.review or plan.horizon, plan.horizon)
+        if scenario.document.start_year:
+            with located("start_year"):
+                check_calendar(scenario.document.start_year, scenario.domain.time_unit, plan.horizon)
+        if plan.watch:
+            with located("plan.watch"):
+                Gauge.named(plan.watch, model)
+        problem = cls(model, plan, scenario.levers, scenario.budget_is_money, level, scenario.document.start_year)
         problem.controls  # noqa: B018 - checks the ties now, where the error can name the file
         return problem
 
@@ -64,6 +80,11 @@ class Problem:
 
     def aiming_at(self, slot: int) -> "Problem":
         return replace(self, model=self.model.aiming_at(slot))
+
+    @property
+    def hastens(self) -> bool:
+        """Whether the system reaches the target unaided, so that a plan can only bring that forward."""
+        return self.level is None and bool(self.model.unaided[0] == self.model.target_slot[0])
 
     def caps_times(self, factor: float) -> dict[str, float]:
         """The free levers' caps with their room above baseline multiplied, up to just under their ceilings."""
@@ -115,7 +136,15 @@ class Problem:
         """Pushes (levers, about `points`) spread over all that the controls allow, bounds and baseline included."""
         each = max(2, int(points ** (1 / max(len(self.controls), 1))))
         axes = [np.union1d(np.linspace(control.down, control.up, each), 0) for control in self.controls]
-        return self.pushes(np.array(list(product(*axes))).T)
+        if math.prod(map(len, axes)) <= _MOST_LATTICE:
+            return self.pushes(np.array(list(product(*axes))).T)
+        generator = np.random.default_rng(0)
+        chance = np.linspace(0, 1, points)  # that a control is moved, from none of them to all
+        return self.pushes(
+            np.array(
+                [generator.choice(axis[axis != 0], points) * (generator.random(points) <= chance) for axis in axes]
+            )
+        )
 
     @cached_property
     def weights(self) -> Array:
@@ -170,9 +199,22 @@ class Problem:
             excess += overspend(total, lever.max_total)
         return excess
 
-    def scaled(self, table: Timetable, factors: Array) -> Timetable:
-        """Each lever's push multiplied by `factors` (levers, n), within its bounds."""
-        return replace(table, push=np.clip(table.push * factors[:, None], *self._room))
+    def scaled(self, push: Array, factors: Array) -> Array:
+        """Pushes (levers, segments or clauses, n) multiplied by `factors` (levers, n), within their bounds."""
+        return np.asarray(np.clip(push * factors[:, None], *self._room))
+
+    def enacted(self, courses: Courses, factors: Array | None = None) -> Timetable:
+        """The schedules that come about. `factors` (levers + 1, n) multiply each lever's push, and any readings."""
+        misread: Numbers = 1.0
+        if factors is not None:
+            courses, misread = replace(courses, push=self.scaled(courses.push, factors[:-1])), factors[-1]
+        if isinstance(courses, Timetable):
+            return courses
+        return enact(self.model, courses, self.settings.horizon, misread).merged()
+
+    def factors(self, corners: Array, margin: Numbers) -> Array:
+        """For `enacted`, from corners (levers + 1, ...) of -1 for too weak or too low, and 1 for the opposite."""
+        return np.concatenate([1 + margin * corners[:-1], 1 + self.settings.reading_error(margin) * corners[-1:]])
 
     def below_floor(self, welfare: Array) -> Array:
         """By what share of welfare's usual size each value is on the wrong side of the floor; negative if it is not."""
@@ -185,7 +227,8 @@ class Problem:
         if self.settings.welfare_floor is None:
             return 0.0
         real = np.diff(done.table.knots, axis=0)[:, None] > 0
-        return np.maximum((self.below_floor(self.model.welfare(done.nodes)) + slack) * real, 0).max(axis=(0, 1))
+        short = (self.below_floor(self.model.welfare(done.nodes)) + slack) * real
+        return np.asarray(np.maximum(short, 0).max(axis=(0, 1)))
 
 
 def overspend(spent: Array, limit: float | None) -> Array:

@@ -11,6 +11,7 @@ import numpy as np
 from bifmech.domain.lever import Lever
 from bifmech.errors import InputError, suggest
 from bifmech.kernels.arrays import Array
+from bifmech.simulation.rules import Rule
 from bifmech.simulation.timetable import Timetable
 
 MAX_STEPS = 100_000
@@ -51,7 +52,7 @@ class Strategy:
 
     Attributes:
         name: What the comparison calls it.
-        schedule: Its steps.
+        schedule: Its steps, or a rule.
         note: Shown beside its results.
 
     >>> import bifmech
@@ -64,7 +65,7 @@ class Strategy:
     """
 
     name: str
-    schedule: Schedule
+    schedule: Schedule | Rule
     note: str = ""
 
 

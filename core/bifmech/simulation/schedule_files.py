@@ -10,6 +10,7 @@ from bifmech.domain.columns import read_column, read_times, with_date_column, wi
 from bifmech.domain.lever import Lever
 from bifmech.domain.units import Converted, convert, is_in
 from bifmech.errors import InputError, located
+from bifmech.files.cells import DATE
 from bifmech.files.numbers import parse_number, split_number
 from bifmech.files.output import csv_text
 from bifmech.files.tables import Sheet, key, read_table
@@ -81,7 +82,12 @@ class LevelReader:
 
 
 def read_schedule(
-    path: Path, levers: Sequence[Lever], horizon: float, time_unit: str, ignore: Collection[str] = ()
+    path: Path,
+    levers: Sequence[Lever],
+    horizon: float,
+    time_unit: str,
+    ignore: Collection[str] = (),
+    start_year: int | None = None,
 ) -> Prescription:
     """Bare numbers are in the domain's units; a cell or a heading may name another."""
     own = ["start", "end", *(lever.name for lever in levers)]
@@ -103,9 +109,16 @@ def read_schedule(
     times = read_times(
         sheet, [start] if only_doses and "end" not in sheet.columns else [start, "end"], time_unit, time_unit
     )
-    if min(times[start], default=0) >= horizon and all(map(_CALENDAR_YEAR.fullmatch, sheet.texts(start))):
-        message = f"looks like calendar years, beyond the horizon of {horizon:g}; count from 0, or write dates"
-        raise sheet.error(f"{message} like 2027-01-01", column=start)
+    if sheet.rows and all(map(_CALENDAR_YEAR.fullmatch, sheet.texts(start))) and min(times[start]) >= horizon:
+        if not (start_year and time_unit == "year"):
+            fix = "count from 0, or write dates like 2027-01-01" + ", or set start_year" * (time_unit == "year")
+            raise sheet.error(f"looks like calendar years, beyond the horizon of {horizon:g}; {fix}", column=start)
+        times = {name: [_since(start_year, year) for year in years] for name, years in times.items()}
+    elif start_year and sheet.rows and DATE.match(sheet.texts(start)[0]):
+        fix = "write calendar years such as 2027.5" if time_unit == "year" else "count from 0"
+        raise sheet.error(
+            f"has dates, which count from the first of them rather than from start_year; {fix}", column=start
+        )
     levels = {
         lever.name: read_column(sheet, lever.name, lever.dose_unit, lever.dose_unit, convert=readers[lever.name])
         for lever in named
@@ -118,6 +131,11 @@ def read_schedule(
     with located(file=path):
         checked = (steps_for_doses if charted else _checked)(steps, _row_names(sheet), levers, horizon)
     return Prescription(checked, list(levels), _dosed_per(readers), charted)
+
+
+def _since(start_year: int, year: float) -> float:
+    """Twelve digits drop the subtraction's noise."""
+    return float(f"{year - start_year:.12g}")
 
 
 def _with_dates(sheet: Sheet, own: Collection[str]) -> Sheet:
@@ -155,8 +173,10 @@ def _checked(steps: Schedule, places: Sequence[str], levers: Sequence[Lever], ho
     return checked
 
 
-def inline_schedule(tables: Any, levers: Sequence[Lever], horizon: float, time_unit: str) -> Prescription:
-    """A scenario's [[schedule]] tables, whose times and doses carry units."""
+def inline_schedule(
+    tables: Any, levers: Sequence[Lever], horizon: float, time_unit: str, start_year: int | None
+) -> Prescription:
+    """A scenario's [[schedule]] tables, whose doses carry units, as do times that are no calendar years."""
     if not isinstance(tables, list) or not all(isinstance(t, dict) and {"start", "end"} <= t.keys() for t in tables):
         raise InputError("must be a file name, or [[schedule]] tables with start, end and lever levels", "schedule")
     readers = {lever.name: LevelReader(lever) for lever in levers}
@@ -164,6 +184,8 @@ def inline_schedule(tables: Any, levers: Sequence[Lever], horizon: float, time_u
     def read(name: str, value: Any) -> float:
         if value == 0 or name not in ("start", "end", *readers):  # check_schedule names what is no lever
             return 0.0
+        if start_year and time_unit == "year" and name not in readers and _CALENDAR_YEAR.fullmatch(str(value)):
+            return _since(start_year, convert(value))
         return readers[name](value, readers[name].lever.dose_unit) if name in readers else convert(value, time_unit)
 
     steps, places = [], [f"schedule step {number}" for number in range(1, len(tables) + 1)]

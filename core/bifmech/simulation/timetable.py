@@ -59,6 +59,14 @@ class Timetable:
         real = ~empty[segment, member]  # an empty last segment must not seem to leave its levers on
         return self._rearranged(knots, lambda values: values[:, segment, member] * real)
 
+    def merged(self) -> "Timetable":
+        """The same schedules with no knot at which nothing changes, but for what pads the shorter ones."""
+        changes = (self.push[:, 1:] != self.push[:, :-1]).any(axis=0)
+        knots = self.knots.copy()
+        knots[1:-1] = np.where(changes, knots[1:-1], np.inf)
+        next_change = np.minimum.accumulate(knots[::-1])[::-1]
+        return Timetable(next_change, self.push, self.phase).compacted()
+
     def at_baseline(self) -> "Timetable":
         """The same knots, with nothing done."""
         return Timetable(self.knots, np.zeros_like(self.push))

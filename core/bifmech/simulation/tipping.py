@@ -12,6 +12,10 @@ from bifmech.simulation.runs import run
 from bifmech.simulation.systems.base import Diagram
 from bifmech.simulation.timetable import Timetable
 
+_FIRST_LEVELS = 256  # tried across the span; a window that lies wholly between two of them is missed
+_CUTS = 31  # levels tried at once; each round leaves a 32nd of the bracket
+_ROUNDS = 5
+
 
 @dataclass(frozen=True)
 class TippingMap:
@@ -32,15 +36,25 @@ def along_levers(model: Model, names: Sequence[str], span: Point, others: Levels
 
 
 def tipping_level(model: Model, names: Sequence[str], span: Point) -> float | None:
-    """The lowest fold in the span beyond which the start gives way to the target, given time."""
+    """The lowest level in the span that, held until things settle, leaves the state in the target's basin."""
     if model.unaided[0] == model.target_slot[0]:
         return None
-    for fold in along_levers(model, names, span, {}).folds:
-        beyond = min(fold.parameter + 1e-6 * abs(fold.parameter), span[1])
-        rest = model.settle({**model.baseline, **dict.fromkeys(names, beyond)}, model.start)
-        if model.landscape.destination(rest.states)[0] == model.target_slot[0]:
-            return fold.parameter
-    return None
+
+    def tips(levels: Array) -> Array:
+        rest = model.settle({**model.baseline, **dict.fromkeys(names, levels)}, model.start)
+        return np.asarray(model.landscape.destination(rest.states) == model.target_slot[0])
+
+    levels = np.linspace(*span, _FIRST_LEVELS)
+    works = tips(levels)
+    if not works.any():
+        return None
+    high = levels[works.argmax()]
+    low = levels[max(int(works.argmax()) - 1, 0)]
+    for _ in range(_ROUNDS):
+        levels = np.linspace(low, high, _CUTS + 2)
+        first = np.append(tips(levels[1:-1]), True).argmax()
+        low, high = levels[first : first + 2]
+    return float(high)
 
 
 def tipping_map(model: Model, names: Sequence[str], levels: Array, durations: Array, others: Levels) -> TippingMap:

@@ -82,11 +82,23 @@ class Trace:
     def arrival(self, tolerance: float) -> Array:
         """When each member comes within tolerance of its target, to stay for ever; infinite if it never does."""
         model = self.done.model
-        gaps = model.layout.measures(self.done.nodes.coordinates) - model.layout.measures(model.target)[:, None, None]
-        # Each side of the box is a curve of its own, as the largest of them has kinks.
-        beyond_sides = np.concatenate([*gaps, *-gaps], axis=2) - tolerance
-        times = self.done.curve(beyond_sides).last_above_zero().reshape(2 * len(gaps), -1).max(axis=0)
-        return np.where(model.target_slot == NO_TARGET, np.inf, times)
+        measures = model.layout.measures
+        gaps = measures(self.done.nodes.coordinates) - measures(model.target)[:, None, None]
+        return np.where(model.target_slot == NO_TARGET, np.inf, _within_for_good(self.done, gaps, tolerance))
+
+
+def _within_for_good(done: Run, gaps: Array, tolerance: float) -> Array:
+    """The time (n,) from which gaps (measures, panels, nodes, n) all stay within the tolerance."""
+    # Each side of the box is a curve of its own, as the largest of them has kinks.
+    beyond_sides = np.concatenate([*gaps, *-gaps], axis=2) - tolerance
+    return np.asarray(done.curve(beyond_sides).last_above_zero().reshape(2 * len(gaps), -1).max(axis=0))
+
+
+def halfway_time(done: Run) -> float:
+    """From when one run stays within half of its first distance from the target."""
+    model = done.model
+    gaps = model.layout.measures(done.nodes.coordinates) - model.layout.measures(model.target)[:, None, None]
+    return float(_within_for_good(done, gaps, np.abs(gaps[:, 0, 0]).max() / 2)[0])
 
 
 def trace(

@@ -1,37 +1,31 @@
-"""One schedule over many virtual patients or economies."""
+"""One schedule or rule over many virtual patients or economies."""
 
-from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
 from bifmech.domain.parameters import Parameters, parameter
-from bifmech.domain.recording import shape_of
 from bifmech.domain.scenario import Scenario
 from bifmech.domain.settings import Names
 from bifmech.errors import InputError
-from bifmech.kernels.arrays import Array
-from bifmech.kernels.fates import CYCLING
-from bifmech.simulation.appraisal import appraise, is_appraised
-from bifmech.simulation.model import Model
+from bifmech.simulation.outcome import replay
 from bifmech.simulation.problem import Problem
-from bifmech.simulation.runs import run
+from bifmech.simulation.reforms import Reform
+from bifmech.simulation.rules import Rule
 from bifmech.simulation.schedule import Step
-from bifmech.simulation.schedule_files import Prescription, as_planned
-from bifmech.simulation.tracing import ROUGH, trace
+from bifmech.simulation.schedule_files import as_planned
 from bifmech.studies.common_schedule import cheapest_schedule
-from bifmech.studies.members import Members, Orders
+from bifmech.studies.following import MET, MISSED, members_target, outcomes_of, share_that_works, status_names
+from bifmech.studies.members import Orders
 from bifmech.studies.runner import Runner
-from bifmech.studies.shares import Share
-from bifmech.studies.sweep import appraisal_columns, failure, plans
+from bifmech.studies.shares import Mean, Share
+from bifmech.studies.sweep import plans
 from bifmech.studies.variation import Variants, from_table, sample
 from bifmech.studies.worth import Worth
 
-STATUSES = ("switched", "not switched", "already at the target", "not bistable", "failed")
-_CHUNK = 1000
-_PANELS = 16  # of an appraisal, before any is cut
-_SCALE_SAMPLE, _FRESH_SAMPLE = 3000, 10_000
+_SCALE_SAMPLE = 3000  # members that the cheapest schedule is sized on
+_FRESH_SAMPLE = 10_000  # and that it is then checked on
 
 
 class CohortSettings(Parameters):
@@ -69,6 +63,7 @@ class Individual:
     planned: int
     mean_cost: float | None
     saving: float | None
+    saving_interval: tuple[float, float] | None  # 95%
 
 
 @dataclass(frozen=True)
@@ -77,7 +72,8 @@ class Cohort:
 
     frame: Any
     axes: list[str]
-    schedule: list[Step]
+    schedule: list[Step]  # under a rule, what that comes to at the scenario's own values
+    rule: Rule | None
     counts: dict[str, int]
     of_all: Share
     of_stuck: Share
@@ -98,93 +94,14 @@ class Cohort:
             "capped": self.capped,
             "dosed_per": self.dosed_per,
             "schedule": [vars(step) for step in self.schedule],
+            "rule": self.rule and self.rule.to_dict(),
         } | {name: part and asdict(part) for name, part in parts.items()}
 
     def _repr_html_(self) -> str:
         return f"<p>The schedule switches {self.of_all}.</p>{self.frame._repr_html_()}"
 
 
-def _follow_group(members: Members, model: Model, orders: Orders) -> dict[str, Array]:
-    """Each member's place in STATUSES, its state at the horizon, and any appraisal."""
-    settings = members.scenario.plan
-    if orders.charted:
-        model = members.at_usual_intervals(model)
-    own, capped = members.timetable(model, orders)
-    done = run(model, own)
-    has_a_rest_to_gain = (model.unaided == CYCLING) & (model.landscape.count == 1)
-    kinds = {
-        "not bistable": (model.landscape.count < 2) & ~has_a_rest_to_gain,
-        "already at the target": model.unaided == model.target_slot,
-        "not switched": ~done.lasts(),
-    }
-    status = np.select(list(kinds.values()), [STATUSES.index(kind) for kind in kinds], STATUSES.index("switched"))
-    ends = model.layout.coordinates(done.at(settings.horizon))
-    columns = {"status": status, **dict(zip(model.shape.keys, ends, strict=True)), "capped": capped}
-    if is_appraised(model, settings):
-        followed = trace(model, own, settings.discount_rate, _PANELS, ROUGH)
-        rows = [appraisal_columns(one) for one in appraise(settings, own, followed, ROUGH)]
-        columns |= {name: np.array([row[name] for row in rows], dtype=object) for name in rows[0]}
-    return columns
-
-
-def _follow_schedule(scenario: Scenario, variants: Variants, orders: Orders, target: Any) -> dict[str, list[Any]]:
-    """The columns of a chunk of members."""
-    members = Members(scenario, variants, target)
-    columns = {
-        name: np.full(len(variants), None) for name in ("status", *shape_of(scenario.domain).keys, "capped", "reason")
-    }
-
-    def store(places: Array, found: Mapping[str, Any]) -> None:
-        for name, values in found.items():
-            columns.setdefault(name, np.full(len(variants), None))[places] = values
-
-    for places, model in members.groups:
-        try:
-            store(places, _follow_group(members, model, orders))
-        except Exception as error:  # find the member at fault, and keep the others
-            if len(places) == 1:
-                members.failures[int(places[0])] = failure(error)
-                continue
-            for half in np.array_split(places, 2):
-                store(half, _follow_schedule(scenario, variants.take(half), orders, target))
-    failed = np.array(list(members.failures), dtype=int)
-    store(failed, {"status": STATUSES.index("failed"), "reason": list(members.failures.values())})
-    return {name: values.tolist() for name, values in columns.items()}
-
-
-def _outcomes(
-    scenario: Scenario, variants: Variants, prescribed: Prescription, target: Any, runner: Runner, label: str
-) -> Any:
-    """A DataFrame with one row a member, and `status` as a place in STATUSES."""
-    import pandas as pd
-
-    orders = Orders.of(prescribed, scenario)
-    parts = runner.map(
-        label, _follow_schedule, scenario, [(chunk, orders, target) for chunk in variants.chunks(_CHUNK)]
-    )
-    frame = pd.concat(map(pd.DataFrame, parts), ignore_index=True)
-    texts = {name: frame.pop(name).fillna("") for name in ("losers", "reason") if name in frame}
-    return frame.astype(float).astype({"status": int}).assign(**texts)
-
-
-def _of_stuck(status: Array) -> Share:
-    return Share.of(np.count_nonzero(status == 0), np.count_nonzero(status <= 1))
-
-
-def _target(problem: Problem) -> Any:
-    """As the scenario has it, unless the plan settles for less than the best state: then members aim at the same."""
-    model = problem.model
-    settles_for_less = model.asked == "best" and model.has_target and model.landscape.count[0] > 2
-    if settles_for_less and model.values[model.target_slot[0], 0] < np.nanmax(model.values):
-        return model.target[:, 0].tolist()
-    return list(model.asked) if isinstance(model.asked, tuple) else model.asked
-
-
-def cohort(
-    scenario: Scenario, problem: Problem, settings: CohortSettings, prescribed: Prescription, runner: Runner
-) -> Cohort:
-    import pandas as pd
-
+def members_of(scenario: Scenario, settings: CohortSettings) -> Variants:
     if settings.table and settings.vary:
         raise InputError("takes either vary or a table, not both", "cohort")
     variants = (
@@ -195,61 +112,75 @@ def cohort(
     for name in variants.names:
         if name.startswith("plan."):
             raise InputError("is the same for all members of a cohort; vary it in a sweep", name)
-    target = _target(problem)
-    outcomes = _outcomes(scenario, variants, prescribed, target, runner, "Cohort")
-    schedule = prescribed.steps
+    return variants
+
+
+def _cheapest(
+    scenario: Scenario, problem: Problem, settings: CohortSettings, stuck: Variants, runner: Runner
+) -> Cheapest:
+    if settings.table:  # there are no more members to draw, so half are held back
+        design, fresh = stuck.take(slice(0, 2 * _SCALE_SAMPLE, 2)), stuck.take(slice(1, None, 2))
+    else:
+        design = stuck.take(slice(_SCALE_SAMPLE))
+        fresh = sample(scenario, settings.vary, min(settings.size, _FRESH_SAMPLE), 1)
+    asked = (design, settings.share, members_target(problem))
+    (found,) = runner.map("Cheapest schedule", cheapest_schedule, scenario, [asked])
+    steps = [Step(**step) for step in found["schedule"]]
+    prescribed = as_planned(steps, scenario.levers)
+    fitted, checked = (outcomes_of(scenario, problem, part, prescribed, runner, "Check") for part in (design, fresh))
+    return Cheapest(
+        goal=settings.share,
+        reached=found["reached"],
+        schedule=steps,
+        cost=float(problem.effort(problem.timetable(steps))[0]),
+        design=share_that_works(fitted),
+        fresh=share_that_works(checked),
+        worth=Worth.of(checked),
+    )
+
+
+def _individual(scenario: Scenario, problem: Problem, stuck: Variants, single: float, runner: Runner) -> Individual:
+    """A member's own plan knows that member exactly, so it needs no margin or rule. `single` is the cost to beat."""
+    exact = scenario.with_plan(margin=0, objective="effort", review=None, watch="", target=members_target(problem))
+    own = plans(exact, stuck, runner, "Individual plans")
+    costs = own["cost"][own["verdict"].isin(["switch", "reach"])]
+    if not len(costs) or not single:
+        return Individual(len(own), len(costs), float(costs.mean()) if len(costs) else None, None, None)
+    savings = Mean.of(1 - costs / single)
+    return Individual(len(own), len(costs), float(costs.mean()), savings.value, savings.interval)
+
+
+def cohort(scenario: Scenario, problem: Problem, settings: CohortSettings, course: Reform, runner: Runner) -> Cohort:
+    import pandas as pd
+
+    variants = members_of(scenario, settings)
+    outcomes = outcomes_of(scenario, problem, variants, course, runner, "Cohort")
     capped = int(outcomes.pop("capped").sum())
     status = outcomes["status"].to_numpy()
+    names = status_names(scenario)
     frame = pd.concat([pd.DataFrame(variants.columns()), outcomes], axis=1)
-    frame["status"] = pd.Categorical.from_codes(status, STATUSES)
-    stuck = variants.take(np.random.default_rng(scenario.document.seed).permutation(np.flatnonzero(status <= 1)))
+    frame["status"] = pd.Categorical.from_codes(status, names)
+    stuck = variants.take(np.random.default_rng(scenario.document.seed).permutation(np.flatnonzero(status <= MISSED)))
+    rule = course if isinstance(course, Rule) else None
+    prescribed = as_planned(replay(problem, course).schedule, scenario.levers) if isinstance(course, Rule) else course
 
-    def cost_of(steps: list[Step]) -> float:
-        return float(problem.effort(problem.timetable(steps))[0])
-
-    cheapest = None
+    cheapest = individual = None
     if settings.share and len(stuck) > 1 and problem.controls:
-        if settings.table:  # there are no more members to draw, so half are held back
-            design, fresh = stuck.take(slice(0, 2 * _SCALE_SAMPLE, 2)), stuck.take(slice(1, None, 2))
-        else:
-            design, fresh = (
-                stuck.take(slice(_SCALE_SAMPLE)),
-                sample(scenario, settings.vary, min(settings.size, _FRESH_SAMPLE), 1),
-            )
-        (found,) = runner.map("Cheapest schedule", cheapest_schedule, scenario, [(design, settings.share, target)])
-        steps = [Step(**step) for step in found["schedule"]]
-        fitted, checked = (
-            _outcomes(scenario, part, as_planned(steps, scenario.levers), target, runner, "Check")
-            for part in (design, fresh)
-        )
-        cheapest = Cheapest(
-            goal=settings.share,
-            reached=found["reached"],
-            schedule=steps,
-            cost=cost_of(steps),
-            design=_of_stuck(fitted["status"].to_numpy()),
-            fresh=_of_stuck(checked["status"].to_numpy()),
-            worth=Worth.of(checked),
-        )
-    individual = None
+        cheapest = _cheapest(scenario, problem, settings, stuck, runner)
     if settings.individual and len(stuck):
-        # A member's own plan knows that member exactly, so it needs no margin.
-        exact = scenario.with_plan(margin=0, objective="effort", reach={}, target=target)
-        own = plans(exact, stuck.take(slice(settings.individual)), runner, "Individual plans")
-        costs, single = own["cost"][own["verdict"] == "switch"], cheapest.cost if cheapest else cost_of(schedule)
-        mean = float(costs.mean()) if len(costs) else None
-        individual = Individual(len(own), len(costs), mean, 1 - mean / single if mean and single else None)
-    counts = dict(zip(STATUSES, np.bincount(status, minlength=len(STATUSES)).tolist(), strict=True))
+        single = cheapest.cost if cheapest else float(problem.effort(problem.timetable(prescribed.steps))[0])
+        individual = _individual(scenario, problem, stuck.take(slice(settings.individual)), single, runner)
     return Cohort(
-        frame,
-        variants.headings,
-        schedule,
-        counts,
-        Share.of(counts["switched"], len(status)),
-        _of_stuck(status),
-        cheapest,
-        individual,
-        Worth.of(outcomes),
+        frame=frame,
+        axes=variants.headings,
+        schedule=prescribed.steps,
+        rule=rule,
+        counts=dict(zip(names, np.bincount(status, minlength=len(names)).tolist(), strict=True)),
+        of_all=Share.of(np.count_nonzero(status == MET), len(status)),
+        of_stuck=share_that_works(outcomes),
+        cheapest=cheapest,
+        individual=individual,
+        worth=Worth.of(outcomes),
         named=list(prescribed.named),
         dosed_per=Orders.of(prescribed, scenario).dosed_per,
         capped=capped,

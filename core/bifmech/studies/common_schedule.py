@@ -12,11 +12,13 @@ import numpy as np
 from bifmech.domain.scenario import Scenario
 from bifmech.kernels.arrays import Array
 from bifmech.planning.judging import sampled_run
+from bifmech.planning.proposals import Schedules
 from bifmech.planning.pulses import Pulse, Pulses
 from bifmech.planning.search import STEP_PENALTY, search
 from bifmech.simulation.appraisal import money_moved
-from bifmech.simulation.goals import distance_from_tipping
+from bifmech.simulation.goals import Level, distance_from_tipping
 from bifmech.simulation.problem import Problem, overspend
+from bifmech.simulation.runs import Run
 from bifmech.simulation.schedule import to_schedule
 from bifmech.simulation.timetable import Timetable
 from bifmech.studies.members import Members
@@ -32,6 +34,7 @@ _FACTORS = (0.8, 1, 1.25, 1.6, 2.5, 4, 8)  # tried on a form, until one is enoug
 _LEAST_FACTOR = 0.25  # the bisection's lower end, far below a size that the search found to be just enough
 _CLOSE_ENOUGH = 1.003  # the ratio of its ends at which it stops, about the last digit of a level
 _AT_THE_CAP = 0.97  # a level above it was meant to be the cap
+_LEVEL_SAMPLES = 25  # times at which a level to reach is looked for
 _MONEY_FINENESS = 4  # finer than the search's first mesh, as no replay checks this estimate
 
 
@@ -45,15 +48,24 @@ def _overspent(problem: Problem, table: Timetable) -> Array:
 
 
 def _distances(members: Members, table: Timetable) -> Array:
-    """How far (schedules, members) each schedule leaves each member from tipping; 0 where it switches."""
-    by_group = [distance_from_tipping(members.run(model, table)) for _, model in members.groups]
+    """How far (schedules, members) each schedule leaves each member from the goal; 0 where it is met."""
+    plan = members.scenario.plan
+    if plan.reach:
+        table = table.with_times(np.linspace(0, plan.horizon, _LEVEL_SAMPLES)[:, None])
+
+    def shortfall(done: Run) -> Array:
+        if not plan.reach:
+            return distance_from_tipping(done)
+        return np.maximum(Level.of(plan.reach, done.model.shape).gap(done, plan.horizon), 0)
+
+    by_group = [shortfall(members.run(model, table)) for _, model in members.groups]
     return np.hstack([distances.reshape(table.size, -1) for distances in by_group])
 
 
 def cheapest_schedule(scenario: Scenario, stuck: Variants, goal: float, target: Any) -> dict[str, Any]:
     """Find the form on a few members, then its size on many, so that the goal is met with 95% confidence."""
-    problem = Problem.of(scenario.with_plan(target=target))
-    pulses = Pulses(problem)
+    problem = Problem.of(scenario.with_plan(target=target, review=None, watch=""))
+    pulses = Schedules(problem)
     few = Members(scenario, stuck.take(slice(_FORM_SAMPLE)), target)
     many = Members(scenario, stuck, target)
     needed = int(np.ceil(goal * few.count))
@@ -81,7 +93,7 @@ def cheapest_schedule(scenario: Scenario, stuck: Variants, goal: float, target: 
     _, first_of_each_set = np.unique(pulses.in_use(ranked), axis=1, return_index=True)
     leaders = np.sort(first_of_each_set)[:_FORMS_SIZED]
     sized = [table for place in leaders if (table := _smallest(pulses, ranked[:, place], enough))]
-    table = min(sized, key=lambda one: float(priced(one)[0]), default=pulses.timetable(ranked[:, :1]))
+    table = min(sized, key=lambda one: float(priced(one)[0]), default=pulses.courses(ranked[:, :1]))
     schedule = [] if _overspent(problem, table)[0] else to_schedule(table, problem.levers)
     return {"reached": bool(sized), "schedule": [vars(step) for step in schedule]}
 
@@ -96,7 +108,7 @@ def _scaled(pulses: Pulses, genes: Array, factor: float) -> Timetable:
         lead=pulse.lead * factor,
     )
     repaired = pulses.repair(scaled.genes(), supports=pulses.in_use(genes)[:, None], exploring=False)
-    return pulses.timetable(repaired[:, 0])
+    return pulses.courses(repaired[:, 0])
 
 
 def _smallest(pulses: Pulses, genes: Array, enough: Callable[[Timetable], bool]) -> Timetable | None:

@@ -14,7 +14,9 @@ from bifmech.domain.scenario import Scenario
 from bifmech.errors import InputError
 from bifmech.kernels.arrays import Array
 from bifmech.kernels.integrator import integrate
+from bifmech.simulation.enacting import Rules, enact, review_times
 from bifmech.simulation.model import Model
+from bifmech.simulation.rules import Rule
 from bifmech.simulation.runs import Run, run
 from bifmech.simulation.schedule import Step, to_timetable
 from bifmech.simulation.schedule_files import Prescription
@@ -23,12 +25,15 @@ from bifmech.studies.sweep import failure
 from bifmech.studies.variation import Variants
 
 _AGREEMENT = 1e-7
+_READING_STREAM = 2  # of random numbers; 0 and 1 draw the members
 
 
 def _stacked(items: Sequence[Any]) -> Any:
     """The first item, with an array wherever the items' numbers differ."""
     first = items[0]
     if isinstance(first, BaseModel):
+        if any(type(item) is not type(first) for item in items):
+            raise TypeError("a domain and its special case cannot run as one")
         return first.model_copy(update=_stacked([vars(item) for item in items]))
     if items.count(first) == len(items):
         return first
@@ -83,6 +88,17 @@ class Orders:
         return cls(table, sets, {lever.name: lever.dosed_per for lever in scenario.levers if lever.dosed_per})
 
 
+def misreadings(scenario: Scenario, rule: Rule, numbers: Array) -> Array:
+    """The factors (reviews, n) on the readings of the members with these numbers. They deviate by half the error."""
+    plan = scenario.plan
+    reviews = len(review_times(rule.review, plan.horizon)) - 1
+    deviation = float(plan.reading_error(plan.margin)) / 2
+    if not deviation:
+        return np.ones((reviews, len(numbers)))
+    streams = (np.random.default_rng([scenario.document.seed, _READING_STREAM, number]) for number in numbers.tolist())
+    return np.array([stream.normal(1, deviation, reviews) for stream in streams]).T
+
+
 class Members:
     """`groups` pairs members' places with their model; `failures` says why the other members have none."""
 
@@ -91,10 +107,11 @@ class Members:
         self.target = target
         self.scenario, self.count = scenario, len(variants)
         self.failures: dict[int, str] = {}
+        kind = scenario.registry.domain(scenario.document.domain)
         domains = {}
         for place, values in enumerate(variants.each()):
             try:
-                domains[place] = type(scenario.domain).read(scenario.raw_with(values)["parameters"])
+                domains[place] = kind.read(scenario.raw_with(values)["parameters"]).special_case()
             except Exception as error:  # one member must not stop the rest
                 self.failures[place] = failure(error)
         self.groups: list[tuple[Array, Model]] = []
@@ -157,7 +174,7 @@ class Members:
             usual = self.scenario.levers[place]
             level = usual.baseline + table.push[place]
             if per := orders.dosed_per.get(own.name):
-                level = level * own.dose_scales[per] / usual.dose_scales[per]
+                level = level * np.divide(own.dose_scales[per], usual.dose_scales[per])
             allowed = np.clip(level, own.low, own.high)
             is_set = orders.sets[place]
             push[row] = np.where(is_set, allowed - own.baseline, 0.0)
@@ -167,6 +184,16 @@ class Members:
             capped |= table.push[places[name]].any(axis=0)
         knots = np.broadcast_to(table.knots, (len(table.knots), shape[1]))
         return Timetable(knots, push, None if table.phase is None else phase), capped
+
+    def enacted(self, model: Model, rule: Rule, misread: Array) -> tuple[Timetable, Array]:
+        """The schedules that a rule comes to in a group, and for each member whether its own bounds cut a level."""
+        rules = Rules.of(rule, self.scenario.levers)
+        # Each clause's levels carry over to a member as a step's would.
+        as_steps = Timetable(np.zeros((len(rule.clauses) + 1, 1)), rules.push)
+        dosed_per = {lever.name: lever.dosed_per for lever in self.scenario.levers if lever.dosed_per}
+        own, capped = self.timetable(model, Orders(as_steps, rules.sets[:, :, None], dosed_per))
+        sets = np.array([[lever.name in clause.levers for clause in rule.clauses] for lever in model.levers])
+        return enact(model, replace(rules, push=own.push, sets=sets), self.scenario.plan.horizon, misread), capped
 
     def run(self, model: Model, table: Timetable) -> Run:
         """Every one of a planner's schedules on every member of a group, schedule by schedule."""

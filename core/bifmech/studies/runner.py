@@ -69,9 +69,12 @@ class Runner:
             raise InputError("must be at least 1", "workers")
         tasks = [partial(_numbered, index, work, scenario, chunk) for index, chunk in enumerate(chunks)]
         files = chunk_files(self.checkpoints, work.__name__, scenario, chunks) if self.checkpoints else []
+        is_repeat = bool(files) and self._stored.issuperset(files)
         self._stored.update(files)
         try:
             results = self._resume(label, tasks, files)
+            if results and not is_repeat:
+                self._say(f"{label}: going on from {len(results)} of {len(tasks)} finished chunks.")
             left = [task for index, task in enumerate(tasks) if index not in results]
             display = Progress(console=self._console, transient=self._console.is_terminal, disable=len(left) < 2)
             with display, closing(self._run(left)) as finished:
@@ -116,7 +119,6 @@ class Runner:
             for index in kept:  # all now, or a second stop would leave old chunks among new ones
                 files[index].unlink()
             return {}
-        self._say(f"{label}: going on from {len(kept)} of {len(tasks)} finished chunks.")
         return kept
 
     def forget(self) -> None:

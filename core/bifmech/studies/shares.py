@@ -1,8 +1,11 @@
-"""A share of members, with its uncertainty."""
+"""A share of members, or a mean over them, with its uncertainty."""
 
 import math
 from dataclasses import dataclass
 from typing import SupportsInt
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 _Z = 1.959964  # the 97.5% point of the normal distribution
 
@@ -46,3 +49,22 @@ class Share:
             f"{self.share:.1%} ({self.count:,} of {self.total:,}; 95% interval {self.interval[0]:.1%} "
             f"to {self.interval[1]:.1%})"
         )
+
+
+@dataclass(frozen=True)
+class Mean:
+    """A mean over members, with Student's 95% interval; one member gives none."""
+
+    value: float
+    interval: tuple[float, float] | None
+
+    @classmethod
+    def of(cls, sample: ArrayLike) -> "Mean":
+        from scipy.special import stdtrit
+
+        values = np.asarray(sample, dtype=float)
+        if len(values) < 2:
+            return cls(float(values.sum()), None)
+        mean = float(values.mean())
+        half_width = float(stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / math.sqrt(len(values)))
+        return cls(mean, (mean - half_width, mean + half_width))

@@ -161,7 +161,7 @@ def from_table(scenario: Scenario, path: Path, ignore: Collection[str] = ()) -> 
     spellings = dict(scenario.addresses)
     endings = Counter(name.rpartition(".")[2] for name in spellings)
     for name, address in scenario.addresses.items():
-        spellings.setdefault(re.sub(r"\.(\d)", r"[\1]", name), address)
+        spellings.setdefault(re.sub(r"\.(\d+)", r"[\1]", name), address)
         if endings[ending := name.rpartition(".")[2]] == 1 and not ending.isdigit():
             spellings.setdefault(ending, address)
     keys = Counter(key(name) for name in spellings)

@@ -69,10 +69,12 @@ class Drug(Parameters):
             raise InputError(f"one tablet is more than max_dose ({self.max_dose:g} mg); change either", "tablet")
         return self
 
-    def lever(self, name: str, body: Mapping[str, Numbers], dosed_per: str) -> Lever:
+    def lever(self, name: str, body: Mapping[str, float | None], dosed_per: str) -> Lever:
         """`body` has body_mass and body_surface, where they are known."""
         sizes = {**body, "molar_mass": self.molar_mass}
-        scales = {form: _lacking(size) if sizes[size] is None else sizes[size] for form, size in _DOSE_FORMS.items()}
+        scales = {
+            form: _lacking(size) if (scale := sizes[size]) is None else scale for form, size in _DOSE_FORMS.items()
+        }
         return Lever(
             name,
             self.max_dose,

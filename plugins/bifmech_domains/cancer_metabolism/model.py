@@ -86,7 +86,7 @@ class CancerMetabolism(Domain):
 
     def treated(self, level: Levels) -> dict[str, Numbers]:
         """The five model parameters under treatment. Effects add on a temperature and multiply on a payoff."""
-        values = {"G_h": self.G_h, "G_o": self.G_o, "L": self.L, "T_h": self.T_h, "T_o": self.T_o}
+        values: dict[str, Numbers] = {"G_h": self.G_h, "G_o": self.G_o, "L": self.L, "T_h": self.T_h, "T_o": self.T_o}
         for name, treatment in self.treatments:
             effect = treatment.response(level[name])
             for target in treatment.acts_on:
@@ -95,7 +95,8 @@ class CancerMetabolism(Domain):
 
     def conditions(self, level: Levels) -> Conditions:
         now = self.treated(level)
-        hypoxic, oxygenated = [[now["G_h"] / 2, now["G_h"]], [0, 0]], [[now["G_o"] / 2, now["L"]], [now["G_o"], 0]]
+        hypoxic: list[list[Numbers]] = [[now["G_h"] / 2, now["G_h"]], [0, 0]]
+        oxygenated: list[list[Numbers]] = [[now["G_o"] / 2, now["L"]], [now["G_o"], 0]]
         return Conditions(hypoxic, oxygenated, (now["T_h"], now["T_o"]), self.selection_rate)
 
     def welfare(self, level: Levels, x: Numbers, y: Numbers) -> Numbers:

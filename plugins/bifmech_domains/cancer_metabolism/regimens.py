@@ -1,11 +1,11 @@
 """The usual ways to give a drug, and how each compares with the plan."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-from bifmech import Levels, Lever, Outcome, Section, Step, Strategy, Study, Table
+from bifmech import Lever, Outcome, Section, Step, Strategy, Study, Table
 
 _STOP = 0.9  # of the attainable response: adaptive therapy pauses above it,
 _RESUME = 0.5  # and resumes below this
@@ -48,7 +48,8 @@ def regimens(study: Study) -> Iterator[Strategy]:
     yield Strategy("Continuous maximum dose", [Step(0, horizon, full)])
     if plan.schedule:
         thin = {
-            lever.name: min(given(plan.outcome, lever) / lever.applications(0, horizon), lever.high) for lever in levers
+            lever.name: min(given(plan.outcome, lever) / float(lever.applications(0, horizon)), lever.high)
+            for lever in levers
         }
         yield Strategy("Metronomic", [Step(0, horizon, thin)], "The plan's total, spread evenly to the horizon.")
     beat = _common_beat([lever.interval or _CHECK_IN_A_DISH for lever in levers])
@@ -63,7 +64,7 @@ def regimens(study: Study) -> Iterator[Strategy]:
     untreated = measured(*plan.start)
     attainable = untreated - min(measured(*plan.target), measured(*study.simulate([Step(0, horizon, full)]).end))
 
-    def adaptive(time: float, x: float, y: float, levels: Levels) -> Levels:
+    def adaptive(time: float, x: float, y: float, levels: Mapping[str, float]) -> Mapping[str, float]:
         return full if untreated - measured(x, y) < attainable * (_STOP if any(levels.values()) else _RESUME) else {}
 
     visit = beat * np.ceil(horizon / beat / _MOST_VISITS)  # whole intervals, so that doses keep their times

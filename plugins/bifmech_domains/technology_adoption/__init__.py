@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from bifmech import Section, Study, hookimpl
-from bifmech_domains.technology_adoption.model import TechnologyAdoption
+from bifmech_domains.technology_adoption.model import AdoptionModel, TechnologyAdoption
 
 
 @hookimpl
@@ -13,12 +13,12 @@ def bifmech_domains() -> list[type[TechnologyAdoption]]:
 
 @hookimpl
 def bifmech_report_sections(study: Study) -> Iterator[Section]:
-    if isinstance(study.domain, TechnologyAdoption):
-        from bifmech_domains.technology_adoption import instruments, market
+    if isinstance(study.domain, AdoptionModel):
+        from bifmech_domains.technology_adoption import instruments, market, support
 
         yield market.lock_in(study)
         if study.plan().schedule:
-            yield market.support(study)
-        if study.plan().verdict != "no-gain" and len(study.separatrix()):
+            yield from support.sections(study)
+        if study.plan().verdict != "no-gain" and study.stable_states().shape[1] > 1 and not study.simulate().lasts:
             yield instruments.which_side(study)
             yield instruments.subsidy_against_tax(study)

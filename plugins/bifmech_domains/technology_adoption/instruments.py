@@ -1,11 +1,12 @@
-"""Each instrument by itself: which side to pay, and subsidy against tax."""
+"""Each instrument by itself: whom to pay for what, and subsidy against tax."""
 
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 
 from bifmech import Figure, Lever, Section, Step, Study, Table, label_share, legend_below, percent, rounded_up
-from bifmech_domains.technology_adoption.model import SIDES
+from bifmech_domains.technology_adoption.model import mean_share
 
 _ASSUMED_TAX_CAP = 0.8
 _LEVEL_DIGITS = 4
@@ -15,7 +16,9 @@ def _least_money(study: Study, names: list[str]) -> dict[str, Any]:
     """The switch of least money with only these levers."""
     others = [lever.name for lever in study.levers if lever.name not in names]
     target = list(study.plan().target)
-    restricted = study.changed(lock=others, tie=[], target=target, reach={}, objective="money", budget=None)
+    restricted = study.changed(
+        lock=others, tie=[], target=target, reach={}, objective="money", budget=None, review=None, watch=""
+    )
     plan = restricted.plan(explain=False)
     return {
         "verdict": plan.verdict,
@@ -27,7 +30,7 @@ def _least_money(study: Study, names: list[str]) -> dict[str, Any]:
 
 
 def _alone(study: Study, lever: Lever) -> dict[str, Any]:
-    smallest = study.tipping_level(lever.name, (0, min(10 * lever.high, 0.999 * lever.ceiling)))
+    smallest = study.tipping_level(lever.name, (lever.baseline, min(10 * lever.high, 0.999 * lever.ceiling)))
     return {"smallest_level": smallest, **_least_money(study, [lever.name])}
 
 
@@ -41,18 +44,17 @@ def which_side(study: Study) -> Section:
         rows.append(
             [lever.title, smallest, found["verdict"], found["in_words"], found["money"], found["net_present_value"]]
         )
-    subsidies = {side: facts.get(f"subsidy_{key}") for side, key in zip(study.domain.sides, SIDES, strict=True)}
-    paid = [(alone["money"], side) for side, alone in subsidies.items() if alone and alone["verdict"] == "switch"]
-    text = "No subsidy to one side alone was found that switches within your limits."
+    subsidies = [lever for lever in study.levers if lever.name.startswith("subsidy")]
+    paid = [(facts[one.name]["money"], one.title) for one in subsidies if facts[one.name]["verdict"] == "switch"]
+    text = "No subsidy alone was found that switches within your limits."
     if paid:
-        money, side = min(paid)
-        text = f"If only one side is paid, paying {side} takes the least money: {money:,.4g} {currency}."
-    if all(subsidies.values()):
-        both = facts["both"] = _least_money(study, [f"subsidy_{key}" for key in SIDES])
-        rows.append(
-            ["Both subsidies", None, both["verdict"], both["in_words"], both["money"], both["net_present_value"]]
-        )
-        text += f" Paying both takes {both['money']:,.4g}." if both["verdict"] == "switch" else ""
+        money, title = min(paid)
+        text = f"Of the subsidies by themselves, the cheapest is '{title}', at {money:,.4g} {currency}."
+    if len(subsidies) > 1:
+        name = "Both subsidies" if len(subsidies) == 2 else "All subsidies"
+        both = facts["both"] = _least_money(study, [lever.name for lever in subsidies])
+        rows.append([name, None, both["verdict"], both["in_words"], both["money"], both["net_present_value"]])
+        text += f" With {name.lower()} allowed it takes {both['money']:,.4g}." if both["verdict"] == "switch" else ""
     columns = [
         "Instrument, alone",
         "Smallest level that tips, given time",
@@ -62,7 +64,7 @@ def which_side(study: Study) -> Section:
         f"Net present value ({currency})",
     ]
     table = Table("instruments", "Each lever with the others locked, and with no budget.", columns, rows)
-    return Section("which-side", "Which side should be paid?", [text], tables=[table], facts=facts)
+    return Section("which-side", "Which instrument is cheapest?", [text], tables=[table], facts=facts)
 
 
 def subsidy_against_tax(study: Study) -> Section:
@@ -70,24 +72,31 @@ def subsidy_against_tax(study: Study) -> Section:
     domain, horizon = study.domain, study.settings.horizon
     both = study if any(domain.max_rate) else study.changed({"max_rate": _ASSUMED_TAX_CAP})
     budget = study.plan().money or 0.0
+    at_target = domain.situation({}, study.plan().target).shares
+    aimed_at = max(range(len(domain.technologies) - 1), key=lambda new: float(mean_share(at_target, new)))
+    heading = f"Share on {domain.technologies[aimed_at]}"
+
+    def adoption(coordinates: Any) -> Any:
+        return mean_share(domain.situation({}, coordinates).shares, aimed_at)
+
     curves, rows = {}, []
     for lever in (one for one in both.levers if not one.name.startswith("trial")):
         always = both.simulate([Step(0, horizon, {lever.name: lever.high})])
-        so_far = always.cumulative(both.domain.money_moved(always.exposure, always.x, always.y))
+        so_far = always.cumulative(both.domain.money_in(both.domain.along(always)))
         # Stopping at any moment of this one run leads wherever that moment's state settles.
-        curves[f"{lever.title} at {lever.show(lever.high)}"] = so_far, both.settle(always.x, always.y).mean(axis=0)
+        curves[f"{lever.title} at {lever.show(lever.high)}"] = so_far, adoption(both.settle(*always.coordinates))
         if budget:
             years = min(rounded_up(float(np.interp(budget, so_far, always.time)), _LEVEL_DIGITS), horizon)
             equal = both.simulate([Step(0, years, {lever.name: lever.high})] if years else [])
-            level, adoption = lever.show(lever.high, 12), percent(sum(equal.end) / 2)
-            rows.append([lever.title, level, years, equal.money, equal.net_present_value, equal.switches, adoption])
+            level, share = lever.show(lever.high, 12), percent(adoption(equal.end))
+            rows.append([lever.title, level, years, equal.money, equal.net_present_value, equal.switches, share])
 
     def draw(canvas: Any) -> None:
         axes = canvas.subplots()
-        for (label, curve), style in zip(curves.items(), ("-", "--", "-.", ":"), strict=False):
+        for (label, curve), style in zip(curves.items(), cycle(("-", "--", "-.", ":")), strict=False):
             axes.plot(*curve, style, label=label)
         axes.set(xlabel=f"Money spent or raised ({domain.currency})", xlim=(0, 3 * budget or None))
-        label_share(axes.yaxis, "Lasting adoption, mean of both sides")
+        label_share(axes.yaxis, f"{heading} in the end")
         legend_below(canvas, axes, columns=1)
 
     text = ["A subsidy spends money and a tax raises it; both are compared here by the sum that they move."]
@@ -102,12 +111,15 @@ def subsidy_against_tax(study: Study) -> Section:
         "Money moved",
         "Net present value",
         "Switches",
-        "Adoption at the horizon",
+        f"{heading} at the horizon",
     ]
     table = Table(
         "equal-cost", "Each instrument at its cap, until it has moved as much money as the plan does.", columns, rows
     )
     figure = Figure(
-        "subsidy-against-tax", "Where adoption settles after each instrument has moved a given sum.", draw, (5.0, 4.2)
+        "subsidy-against-tax",
+        "Where adoption settles after each instrument has moved a given sum.",
+        draw,
+        (5.0, 3.4 + 0.2 * len(curves)),
     )
     return Section("subsidy-against-tax", "Subsidy against tax", text, [figure], [table])

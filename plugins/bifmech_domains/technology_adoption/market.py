@@ -1,101 +1,82 @@
-"""Whether the market is locked in, and what the plan's support costs and achieves."""
+"""Whether the market is locked in, and its critical mass."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 
-from bifmech import COLOURS, Figure, Section, Step, Study, Table, label_share, legend_below, percent, rounded_up
-from bifmech_domains.welfare import break_even
+from bifmech import Section, Study, Table, percent, rounded_up
+
+_SHARES_TRIED = 65  # at once; each round leaves one gap between two of them
+_ROUNDS = 4
+_EDGE = 1e-9  # a share of exactly 0 or 1 would never move
+_SAME_STATE = 1e-5
 
 
-def _critical_mass(study: Study, moved: tuple[bool, bool]) -> float | None:
-    """The share of the moved sides, the other staying as it is, from which adoption grows by itself."""
-    start, shares = study.plan().start, np.linspace(1e-9, 1 - 1e-9, 65)
-    top = study.settle(shares[-1], shares[-1])
-    for _ in range(4):
-        rest = study.settle(shares if moved[0] else start[0], shares if moved[1] else start[1])
-        grows = np.abs(rest - top).max(axis=0) < 1e-9
-        if grows[0] or not grows.any():
-            return 0.0 if grows[0] else None
-        shares = np.linspace(shares[grows.argmax() - 1], shares[grows.argmax()], 65)
+def _with_share(study: Study, technology: int, sides: Collection[int], share: Any) -> Any:
+    """Where the market settles if these sides have this share on a technology, the rest staying in proportion."""
+    start = study.domain.situation({}, study.plan().start)
+    coordinates = []
+    for side, shares in enumerate(start.shares):
+        if side in sides:
+            scale = (1 - share) / max(1 - shares[technology], _EDGE)
+            shares = [share if place == technology else other * scale for place, other in enumerate(shares)]
+        coordinates += shares[:-1]
+    return study.settle(*coordinates, *start.stocks)
+
+
+def _critical_mass(study: Study, technology: int, sides: Collection[int]) -> float | None:
+    """The share of these sides on a technology from which the market goes where it would if all were on it."""
+    everyone = range(len(study.domain.sides))
+    top, bottom = (_with_share(study, technology, everyone, share) for share in (1 - _EDGE, _EDGE))
+    if np.abs(top - bottom).max() < _SAME_STATE:
+        return None
+    shares = np.linspace(_EDGE, 1 - _EDGE, _SHARES_TRIED)
+    for _ in range(_ROUNDS):
+        tips = np.abs(_with_share(study, technology, sides, shares) - top).max(axis=0) < _SAME_STATE
+        if tips[0] or not tips.any():
+            return 0.0 if tips[0] else None
+        shares = np.linspace(shares[tips.argmax() - 1], shares[tips.argmax()], _SHARES_TRIED)
     return float(shares[-1])
 
 
+def _critical_masses(study: Study) -> tuple[Table, dict[str, float | None]]:
+    domain = study.domain
+    everyone = range(len(domain.sides))
+    movers: dict[str, tuple[str, Collection[int]]] = {"both": (domain.sides[0], everyone)}
+    if len(everyone) > 1:
+        movers = {"both": ("Both sides together" if len(everyone) == 2 else "All sides together", everyone)}
+        movers |= {key: (f"{domain.sides[side]} alone", [side]) for side, key in enumerate(domain.side_keys)}
+    rows, facts = [], {}
+    for new, technology in enumerate(domain.technologies[:-1]):
+        for key, (who, sides) in movers.items():
+            mass = facts[key if len(domain.technologies) == 2 else f"{technology}.{key}"] = _critical_mass(
+                study, new, sides
+            )
+            if mass is None:
+                rows.append([technology, who, "no share changes the outcome", None])
+                continue
+            shown = rounded_up(mass, 4 if mass > 0.999 else 3)
+            rest = _with_share(study, new, sides, np.clip(shown, _EDGE, 1 - _EDGE))
+            rows.append([technology, who, percent(shown), study.describe(rest)])
+    caption = "The critical mass: the share that must adopt at once for the market to tip with no support."
+    return Table(
+        "critical-mass", caption, ["Technology", "Who adopts", "Critical mass", "It then settles at"], rows
+    ), facts
+
+
 def lock_in(study: Study) -> Section:
-    domain, plan, (game, heat) = study.domain, study.plan(), study.game()
-    found = game.qre(*heat)
-    if len(found) == 1:
-        text = (
-            f"There is no lock-in: the market has one equilibrium, {domain.describe(found[0].x, found[0].y)}, "
-            "and goes there from anywhere."
-        )
+    idle, stable = study.simulate(), study.stable_states()
+    count, rest = stable.shape[1], study.describe(idle.rest)
+    when = "With costs as they are at the horizon, the" if study.domain.drifts else "The"
+    if count < 2:
+        found = f"has one stable equilibrium, and left alone it goes to {rest}" if count else "does not come to rest"
+        text = f"No lock-in was found. {when} market {'keeps cycling' if idle.cycles else found}."
         return Section("lock-in", "Is there lock-in?", [text], facts={"lock_in": False, "critical_mass": None})
-    locked = not study.simulate().lasts
-    masses = {
-        "both": _critical_mass(study, (True, True)),
-        "row": _critical_mass(study, (True, False)),
-        "column": _critical_mass(study, (False, True)),
-    }
-    names = dict(zip(masses, ("Both sides together", *(f"{side} alone" for side in domain.sides)), strict=True))
-    rows = [
-        [names[who], "no share is enough" if mass is None else percent(rounded_up(mass, 4 if mass > 0.999 else 3))]
-        for who, mass in masses.items()
-    ]
+    locked = not idle.lasts
+    table, masses = _critical_masses(study)
     text = (
-        f"{'Yes' if locked else 'No'}. The market has two stable equilibria, and left alone it goes to "
-        f"{domain.describe(*study.settle(*plan.start)[:, 0])}."
+        f"{'Yes' if locked else 'No'}. {when} market has {count} stable equilibria, and left alone it goes to {rest}."
     )
-    caption = f"The critical mass: the share on {domain.technologies[0]} from which it spreads with no support."
-    table = Table("critical-mass", caption, ["If this many adopt at once", "Critical mass"], rows)
-    return Section(
-        "lock-in", "Is there lock-in?", [text], tables=[table], facts={"lock_in": locked, "critical_mass": masses}
-    )
-
-
-def support(study: Study) -> Section:
-    domain, plan, idle = study.domain, study.plan(), study.simulate()
-    done, end = plan.outcome, plan.schedule[-1].end
-    books = domain.accounts(done.exposure, done.x, done.y)
-    spent = {name: done.integral(sum(flows)) for name, flows in books.items()}
-    sensitivity, appraised = break_even(done)
-    early = study.simulate(
-        [Step(step.start, min(step.end, end - 1), step.levers) for step in plan.schedule if step.start < end - 1]
-    )
-    budget = spent["subsidies"] + spent["programmes"]
-    runs = (
-        f"Over the first {end:.6g} years, support" if plan.verdict == "hold" else f"Support ends at year {end:.6g}, and"
-    )
-    raises = f" Taxes raise {spent['revenue']:,.4g}." if spent["revenue"] else ""
-    text = [
-        f"{runs} pays out {budget:,.4g} {domain.currency}.{raises} Subsidies and taxes are transfers, so welfare "
-        "counts only what it costs to fund them.",
-        sensitivity,
-    ]
-    if plan.switches:
-        text.append(
-            f"If support ends a year early, {'the switch still holds' if early.lasts else 'adoption falls back'}."
-        )
-
-    def draw(canvas: Any) -> None:
-        panels = canvas.subplots(1, 2, sharey=True)
-        cases = [
-            ("With the plan", plan.outcome, "-", 0),
-            ("Ended a year early", early, "--", 1),
-            ("No support", idle, ":", 7),
-        ]
-        for side, axes in enumerate(panels):
-            axes.axvspan(plan.schedule[0].start, end, color="#EEEEEE", label="Support")
-            for label, outcome, style, colour in cases:
-                axes.plot(outcome.time, (outcome.x, outcome.y)[side], style, color=COLOURS[colour], label=label)
-            axes.set(title=domain.sides[side], xlabel="Time (years)")
-        label_share(panels[0].yaxis, f"On {domain.technologies[0]}")
-        legend_below(canvas, *panels, columns=4)
-
-    facts = {"budget": budget, **spent, "until": end, "holds_if_ended_a_year_early": early.lasts, **appraised}
-    return Section(
-        "support",
-        "The support and its budget",
-        text,
-        [Figure("s-curves", "Adoption on each side.", draw, (8.0, 3.3))],
-        facts=facts,
-    )
+    facts = {"lock_in": locked, "critical_mass": masses}
+    return Section("lock-in", "Is there lock-in?", [text], tables=[table], facts=facts)

@@ -14,7 +14,7 @@ from bifmech.kernels.layout import Layout
 from bifmech.kernels.pieces import relative_error
 from bifmech.kernels.record import Record
 from bifmech.populations.basins import Basins
-from bifmech.populations.motion import come_to_rest
+from bifmech.populations.motion import come_to_rest, paces
 from bifmech.populations.tape import linearised
 from bifmech.populations.traps import is_trapped
 from bifmech.simulation.systems.base import Diagram, Landscape, System
@@ -27,7 +27,7 @@ class _Landscape(Landscape):
         self.stable = basins.stable
         self.count = basins.count
         self.complete = np.array([points.complete for points in basins.points])
-        self.pace = basins.pace
+        self.pace = paces(basins.record, basins.coefficients, layout.background)
         slopes, jacobians = linearised(basins.record, basins.coefficients, np.full((layout.dimensions, 1), 0.5))
         self.fastest = float(max(np.abs(slopes).max(), np.abs(jacobians).max(), 1 / self.pace.min()))
 

@@ -28,7 +28,7 @@ class Paper:
         """The game and its two temperatures at levels that are single numbers."""
         conditions = checked_conditions(self.domain, level)[0]
         tx, ty = conditions.temperature
-        return Game(conditions.row, conditions.column), (float(tx), float(ty))
+        return Game(np.array(conditions.row), np.array(conditions.column)), (float(tx), float(ty))
 
     def separatrix(self, level: Levels) -> Array:
         """Rows (x, y) along the border between the two basins."""

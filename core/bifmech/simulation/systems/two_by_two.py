@@ -91,7 +91,7 @@ class TwoByTwo(System):
         return bool(box_closes(pulls, start.copy(), target.copy()))
 
     def diagram(self, levels_at: Callable[[Array], Levels], time: float, span: Point) -> Diagram:
-        def path(values: Array) -> tuple[Diagonal, Numbers, Numbers]:
+        def path(values: Array) -> tuple[Diagonal[Numbers], Numbers, Numbers]:
             conditions = checked_conditions(self.domain, levels_at(values))[0]
             return conditions.gains, conditions.temperature[0], conditions.temperature[1]
 

@@ -1,0 +1,157 @@
+"""Follows many rules at once, review by review, to find the schedules that they come to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from bifmech.domain.lever import Lever
+from bifmech.kernels.arrays import Array, Numbers, check_size
+from bifmech.kernels.integrator import integrate
+from bifmech.simulation.gauges import Gauge, Meter
+from bifmech.simulation.model import Model
+from bifmech.simulation.rules import Condition, Rule
+from bifmech.simulation.runs import Snapshot, run
+from bifmech.simulation.timetable import Timetable
+
+MAX_REVIEWS = 20_000
+ALWAYS = -np.inf  # as a bound
+NEVER = np.inf
+_MOST_TABLED = 5  # clauses; each one more doubles the patterns of on and off
+_ON_TIME = 1e-9  # of a review; forgives the rounding of times such as 1/3
+
+
+def review_times(every: float, horizon: float) -> Array:
+    """Each review from time 0, and then the horizon."""
+    check_size(horizon / every, "reviews", MAX_REVIEWS)
+    return np.append(every * np.arange(np.ceil(horizon / every - _ON_TIME)), horizon)
+
+
+@dataclass(frozen=True)
+class Tests:
+    """One condition of each clause, (clauses, n). It holds where `sign` times the `gauge`'s reading is over `bound`."""
+
+    gauge: Array
+    sign: Array
+    bound: Array
+
+    @classmethod
+    def of(cls, conditions: Sequence[Condition | None], gauges: Sequence[Gauge], missing: float) -> Self:
+        """Of one rule. `missing` is the bound of a condition that is left out."""
+        gauge = np.zeros((len(conditions), 1), dtype=int)
+        sign = np.ones(gauge.shape)
+        bound = np.full(gauge.shape, missing)
+        for row, condition in enumerate(conditions):
+            if condition is not None:
+                gauge[row] = gauges.index(condition.gauge)
+                sign[row] = 1 if condition.above else -1
+                strict = sign[row] * condition.level
+                bound[row] = np.nextafter(strict, -np.inf) if condition.inclusive else strict
+        return cls(gauge, sign, bound)
+
+    def take(self, columns: Array) -> "Tests":
+        return Tests(self.gauge[:, columns], self.sign[:, columns], self.bound[:, columns])
+
+    def hold(self, readings: Array) -> Array:
+        """At readings (gauges, n)."""
+        read = readings if len(readings) == 1 else np.take_along_axis(readings, self.gauge, axis=0)
+        return np.asarray(self.sign * read > self.bound)
+
+
+@dataclass(frozen=True)
+class Rules:
+    """Many rules as arrays. While a clause is on, it gives its `push` (levers, clauses, n) to the levers it `sets`."""
+
+    review: float
+    gauges: Sequence[Gauge]
+    push: Array
+    sets: Array  # (levers, clauses)
+    when: Tests
+    until: Tests
+    resume: Tests
+
+    @classmethod
+    def of(cls, rule: Rule, levers: Sequence[Lever]) -> Self:
+        clauses = rule.clauses
+        conditions = [one for clause in clauses for one in (clause.when, clause.until, clause.resume) if one]
+        gauges = list(dict.fromkeys(condition.gauge for condition in conditions))
+        push = [[clause.levers.get(one.name, one.baseline) - one.baseline for clause in clauses] for one in levers]
+        return cls(
+            review=rule.review,
+            gauges=gauges,
+            push=np.array(push, dtype=float).reshape(len(levers), len(clauses), 1),
+            sets=np.array([[one.name in clause.levers for clause in clauses] for one in levers], dtype=bool),
+            when=Tests.of([clause.when for clause in clauses], gauges, ALWAYS),
+            until=Tests.of([clause.until for clause in clauses], gauges, NEVER),
+            resume=Tests.of([clause.resume for clause in clauses], gauges, NEVER),
+        )
+
+    @property
+    def size(self) -> int:
+        return int(self.push.shape[2])
+
+    def take(self, columns: Array) -> "Rules":
+        tests = {name: getattr(self, name).take(columns) for name in ("when", "until", "resume")}
+        return replace(self, push=self.push[:, :, columns], **tests)
+
+    def changes(self) -> Array:
+        """How much each rule has to say: a stop for each clause, and a start for each that waits."""
+        in_use = self.push.any(axis=0)
+        return np.asarray((in_use * (2 + (self.when.bound > ALWAYS))).sum(axis=0))
+
+    def pushes(self, is_on: Array) -> Array:
+        """Each lever's push (levers, n) when these clauses (clauses, n) are on."""
+        push = np.zeros((len(self.push), is_on.shape[1]))
+        for clause, on in enumerate(is_on):
+            push = np.where(self.sets[:, clause, None] & on, self.push[:, clause], push)
+        return push
+
+
+class _Stepper:
+    """Takes runs from one review to the next. `now` is where they are."""
+
+    def __init__(self, model: Model, rules: Rules, size: int) -> None:
+        self.model = model
+        self.now = Snapshot(np.broadcast_to(model.start, (len(model.start), size)), [0.0] * len(model.levers))
+        self.members = np.arange(size)
+        # Under constant conditions, the equations depend only on which clauses are on, and are worth keeping.
+        clauses = rules.push.shape[1]
+        self.fields = None
+        if not (model.delayed or model.system.drifts) and clauses <= _MOST_TABLED:
+            self.bits = 2 ** np.arange(clauses)
+            patterns = (np.arange(2**clauses)[:, None] & self.bits > 0)[:, :, None].repeat(size, axis=2)
+            push = np.stack([rules.pushes(is_on) for is_on in patterns], axis=1)
+            self.record, self.fields = model.equations(model.levels(push), 0.0, push[0])
+
+    def advance(self, knots: Array, is_on: Array, push: Array) -> None:
+        """Between two knots (2, n), with these clauses on, which give this push (levers, n)."""
+        if self.fields is None:
+            self.now = run(self.model, Timetable(knots, push[:, None]), washout=False, start=self.now).final
+            return
+        field = self.fields[:, self.bits @ is_on, self.members]
+        (states,) = integrate(self.record, self.now.states, field[None, :, None], knots[1:] - knots[0])
+        self.now = Snapshot(states, self.now.acting)
+
+
+def enact(model: Model, rules: Rules, horizon: float, misread: Numbers = 1.0) -> Timetable:
+    """The schedules that the rules come to, with a segment for each review.
+
+    Every reading is multiplied by `misread`, which broadcasts to (reviews, n).
+    """
+    times = review_times(rules.review, horizon)
+    size = max(model.size, rules.size)
+    knots = times[:, None].repeat(size, axis=1)
+    errors = np.broadcast_to(misread, (len(times) - 1, size))
+    push = np.zeros((len(model.levers), len(errors), size))
+    is_on = np.zeros((rules.push.shape[1], size), dtype=bool)
+    has_started = is_on.copy()
+    meter, stepper = Meter(model, rules.gauges), _Stepper(model, rules, size)
+    for review, error in enumerate(errors):
+        readings = error * meter.read(model.layout.coordinates(stepper.now.states)) if rules.gauges else error[None]
+        starts = np.where(has_started, rules.resume.hold(readings), rules.when.hold(readings))
+        has_started |= starts
+        is_on = (is_on | starts) & ~rules.until.hold(readings)
+        push[:, review] = rules.pushes(is_on)
+        stepper.advance(knots[review : review + 2], is_on, push[:, review])
+    return Timetable(knots, push)
