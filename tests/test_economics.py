@@ -22,7 +22,7 @@ def test_section_6_2_payoffs_losers_and_tipping_rate(example):
     assert found["winners"]["reform"] == pytest.approx([7.280, 1.458, 0], abs=1e-3)
     assert found["winners"]["pareto_transfer"] == pytest.approx([3.302 - 1.458, 7.280 - 4.177], abs=2e-3)
     assert found["tax-tipping"]["smallest_rate"]["tax_row"] == pytest.approx(0.3384, abs=5e-5)
-    assert "Car makers falls by 56%" in study.sections()[0][1].text[0]
+    assert "Car makers falls by 55.8%" in study.sections()[0][1].text[0]
 
 
 def test_net_present_value_payback_and_break_even():

@@ -194,7 +194,7 @@ def test_broken_nfg_gives_a_game_or_a_message(tokens):
     ("text", "message"),
     [
         ("parameters.row = [[nan, 0], [0, 5]]", "parameters.row: must be a finite number"),
-        ("parameters.row = [[1, 0, 3], [0, 5, 1]]", "parameters.row: must be a 2x2 table"),
+        ("parameters.row = [[1, 0, 3], [0, 5, 1]]", "parameters.column: is 2x2, but row is 2x3"),
         ("parameters.base_temperature = -1", "parameters.base_temperature: must be above 0"),
         ('parameters.max_rate = "100 %"', "parameters.max_rate: must be at least 0 and below 1"),
         ("parameters.max_rate = 80", 'write "80 %"'),

@@ -201,7 +201,7 @@ def link(**changes):
         ("taxation", link(**THREE_BY_THREE | {"base_temperature": 1}), "links.0.base_temperature: is not a known key"),
         ("taxation", link(row=THREE_BY_THREE["row"]), "links.0.column: is 2x2, but row is 3x3"),
         ("taxation", link(row=np.eye(3).tolist(), column=np.eye(3).tolist()), "links.1.row: gives 'a' 2 actions"),
-        ("taxation", SECTORS | {"links": LINKS[:1]}, "links: leave out 'c'"),
+        ("taxation", SECTORS | {"links": LINKS[:1]}, "links: has none for 'c'"),
         ("taxation", SECTORS | {"links": LINKS[0]}, "double brackets"),
         ("taxation", SECTORS | {"row": [[1, 0], [0, 1]]}, "row: cannot stand beside links"),
         ("taxation", SECTORS | {"max_rate": [0.5, 0.5]}, "max_rate: must be one value, or a list of 3"),

@@ -11,7 +11,7 @@ from scipy.integrate import solve_ivp
 import bifmech
 import population_domains
 from bifmech import Step
-from bifmech.domain.scenario import EXAMPLES
+from bifmech.domain.scenario import EXAMPLES, Scenario
 from bifmech.planning.holding import better_than_target
 from bifmech.planning.planner import plan
 from bifmech.simulation.model import Model
@@ -274,7 +274,12 @@ def as_populations(domain):
     return General()
 
 
-@pytest.mark.parametrize("name", sorted(path.stem for path in EXAMPLES.glob("*.toml")))
+TWO_BY_TWO = sorted(
+    path.stem for path in EXAMPLES.glob("*.toml") if isinstance(Scenario.load(path).domain, bifmech.Domain)
+)
+
+
+@pytest.mark.parametrize("name", TWO_BY_TWO)
 def test_every_2x2_example_gets_the_same_answer_from_the_general_system(example, name):
     study = example(name)
     exact = study.plan()

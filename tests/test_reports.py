@@ -24,7 +24,7 @@ def test_every_example_runs_and_its_schedule_replays(cli, name):
     replayed = cli("simulate", name, "--schedule", folder / "schedule.csv", "--json")
     assert (replayed["end"], replayed["cost"]) == (summary["end"], summary["cost"])
     last = list(csv.DictReader((folder / "trajectory.csv").read_text().splitlines()))[-1]
-    assert [float(last["x"]), float(last["y"])] == summary["end"]
+    assert [float(last[name]) for name in summary["coordinates"]] == summary["end"]
     assert "Missing from" not in (folder / "report.html").read_text()
 
 

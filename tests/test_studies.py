@@ -43,7 +43,7 @@ def test_cohort_members_end_where_they_would_alone():
     found = study.cohort(
         PATIENTS | {"drugs.d.max_dose": {"uniform": ["8 mg", "12 mg"]}}, schedule=steps, size=40, **ONLY_THE_SCHEDULE
     )
-    for heat, half_life, cap, status, x, y, _ in found.frame.itertuples(index=False):
+    for heat, half_life, cap, status, x, y, *_ in found.frame.itertuples(index=False):
         alone = tumour({"half_life": f"{half_life} day", "max_dose": f"{cap} mg"}, {"T_h": heat}, horizon="20 day")
         done = alone.simulate([Step(0, 5, {"d": min(10, cap)})])
         assert (x, y) == pytest.approx(done.end, abs=1e-6)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from bifmech.domain.declaration import Words as Words
     from bifmech.domain.declaration import percent as percent
     from bifmech.domain.hooks import hookimpl as hookimpl
+    from bifmech.domain.kinetics import Kinetics as Kinetics
     from bifmech.domain.lever import Lever as Lever
     from bifmech.domain.parameters import Pair as Pair
     from bifmech.domain.parameters import Parameters as Parameters
@@ -66,6 +67,7 @@ _HOMES = {
     "planning.rounding": ["rounded_up"],
     "domain.declaration": ["Conditions", "Domain", "Levels", "Words", "percent"],
     "domain.lever": ["Lever"],
+    "domain.kinetics": ["Kinetics"],
     "domain.hooks": ["hookimpl"],
     "domain.parameters": ["Pair", "Parameters", "Payoffs", "parameter"],
     "domain.populations": ["Play", "PopulationDomain", "State", "Stock"],

@@ -62,7 +62,7 @@ def action_counts(links: Sequence[Link], names: Sequence[str], field: str) -> li
         if (earlier := linked.setdefault(frozenset(link.between), place)) != place:
             raise InputError(f"joins the same pair as links.{earlier}; add their tables up", f"links.{place}.between")
     if alone := [name for name in names if name not in counts]:
-        raise InputError(f"leave out '{alone[0]}'; link it to another, or remove it from {field}", "links")
+        raise InputError(f"has none for '{alone[0]}'; link it to another, or remove it from {field}", "links")
     return [counts[name] for name in names]
 
 

@@ -78,7 +78,7 @@ def _yearly_at_horizon(study: Study, outcome: Outcome) -> dict[str, float]:
 
 
 def _move(name: str, before: float, after: float) -> str:
-    size = f"{abs(after / before - 1):.0%}" if before > 0 else f"{abs(after - before):.3g}"
+    size = f"{100 * abs(after / before - 1):.3g}%" if before > 0 else f"{abs(after - before):.3g}"
     return f"that of {name} {'rises' if after > before else 'falls'} by {size}"
 
 
@@ -87,6 +87,7 @@ def winners(study: Study, baseline: Outcome, reform: Outcome) -> Section:
     assert found is not None  # the domain names a currency
     before, after = _yearly_at_horizon(study, baseline), _yearly_at_horizon(study, reform)
     noise = _NEGLIGIBLE * max(map(abs, [*before.values(), *after.values()]))
+    before, after = ({name: flow * (abs(flow) > noise) for name, flow in case.items()} for case in (before, after))
     change = {name: after[name] - before[name] for name in before if abs(after[name] - before[name]) > noise}
     moves = "; ".join(_move(name, before[name], after[name]) for name in change) or "none changes"
     text = [f"Of the yearly payoffs at the horizon, {moves}."]

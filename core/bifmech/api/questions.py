@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bifmech.domain.checks import peak_exposure
 from bifmech.domain.declaration import Levels
 from bifmech.domain.lever import Lever
 from bifmech.domain.scenario import Scenario
@@ -17,8 +16,10 @@ from bifmech.kernels.arrays import Array, Numbers, Point, check_size, numbers, r
 from bifmech.planning import comparisons, planner
 from bifmech.planning.decision import aims
 from bifmech.planning.robustness import Robustness, robustness
+from bifmech.planning.timing import as_is, short_of_averting, timed
 from bifmech.planning.wording import appraisal_sentences, show_schedule
 from bifmech.simulation import tipping
+from bifmech.simulation.events import Event
 from bifmech.simulation.feedback import Policy, follow
 from bifmech.simulation.outcome import Outcome, replay
 from bifmech.simulation.problem import Problem
@@ -28,11 +29,12 @@ from bifmech.simulation.runs import run
 from bifmech.simulation.schedule import Schedule, Step, Strategy, check_schedule
 from bifmech.simulation.schedule_files import Prescription, as_planned, inline_schedule, read_schedule
 from bifmech.simulation.systems.base import Diagram
-from bifmech.studies.cohort import Cohort, CohortSettings, cohort
+from bifmech.studies.cohort import Cohort, CohortSettings, cohort, members_of
 from bifmech.studies.rivals import Rival, rivals
 from bifmech.studies.runner import Runner
 from bifmech.studies.sensitivity import Sensitivity, SensitivitySettings, sensitivity
 from bifmech.studies.sweep import Sweep, SweepSettings, sweep
+from bifmech.studies.trial import Trial, TrialSettings, trial
 
 if TYPE_CHECKING:
     from bifmech.report.parts import Section
@@ -69,6 +71,11 @@ class Questions:
         if (paper := self._asked.model.system.paper) is None:
             raise InputError(f"is only for a 2x2 domain, and '{self.domain.name}' is none; see bifurcation()", method)
         return paper
+
+    def _aimed(self, method: str) -> Problem:
+        if self._asked.event:
+            raise InputError('needs a target, which the objective "delay" has none of; see event_times()', method)
+        return self.problem
 
     def _in_file(self) -> Any:
         return located(file=self.scenario.path or "")
@@ -212,7 +219,8 @@ class Questions:
     def stable_states(self) -> Array:
         """The coordinates (d, k) of the stable equilibria found at baseline, under the conditions at the horizon."""
         model = self._asked.model
-        return model.layout.coordinates(model.landscape.stable[: model.landscape.count[0], :, 0].T)
+        landscape = model.system.landscape(model.baseline, model.horizon) if model.asked is None else model.landscape
+        return model.layout.coordinates(landscape.stable[: landscape.count[0], :, 0].T)
 
     def worth(self, outcome: Outcome) -> list[str]:
         """Sentences on an outcome's net present value, payback and money, and on who loses.
@@ -238,7 +246,48 @@ class Questions:
         """
         if not schedules:
             return np.zeros(0, dtype=bool)
-        return run(self.problem.model, self.problem.timetable(*map(self._steps, schedules))).lasts()
+        return run(self._aimed("lasts").model, self.problem.timetable(*map(self._steps, schedules))).lasts()
+
+    def event_times(self, schedules: Sequence[Schedule]) -> Array:
+        """When each of many schedules comes to the scenario's `event`; infinite if not by the horizon.
+
+        Args:
+            schedules: Each a list of steps. They are run in one batch, and timed a little less finely than `simulate`.
+        """
+        problem, event = self._asked, self._event
+        if not schedules:
+            return np.zeros(0)
+        return np.asarray(timed(problem, event, problem.timetable(*map(self._steps, schedules)), as_is(problem))[1][0])
+
+    def averts(self, schedules: Sequence[Schedule]) -> Array:
+        """Whether after each of many schedules the scenario's `event` never comes.
+
+        Args:
+            schedules: Each a list of steps.
+        """
+        if not schedules:
+            return np.zeros(0, dtype=bool)
+        table = self._asked.timetable(*map(self._steps, schedules))
+        return np.asarray(short_of_averting(self._asked, self._event, table) == 0)
+
+    @cached_property
+    def _event(self) -> Event:
+        with self._in_file():
+            return Event.of(self.settings, self._asked.model)
+
+    @property
+    def event_level(self) -> float | None:
+        """The number in the scenario's `event`, where that is a share of a first value."""
+        condition = self._event.condition if self.settings.event else None
+        return condition.level if condition and condition.gauge.relative else None
+
+    def best_of(self, rules: Sequence[Rule]) -> Rule:
+        """The rule that does best by the scenario's objective, margin and limits.
+
+        Args:
+            rules: Some that differ only in their levels and thresholds. They are run in one batch.
+        """
+        return comparisons.best_of(self.problem, rules)
 
     def follow(self, policy: Policy, every: float) -> list[Step]:
         """The schedule that results when a feedback policy sets the levels.
@@ -304,7 +353,7 @@ class Questions:
 
     def _group(self, levers: str | Sequence[str], span: Point | None) -> tuple[list[str], Point]:
         chosen = [self.lever(name) for name in ([levers] if isinstance(levers, str) else levers)]
-        low, high = span or (chosen[0].low, peak_exposure(chosen[0], chosen[0].high))
+        low, high = span or (chosen[0].low, chosen[0].steady_peak(chosen[0].high))
         if not low < high:
             raise InputError("must be (low, high) with low below high", "span")
         return [lever.name for lever in chosen], (float(low), float(high))
@@ -341,7 +390,7 @@ class Questions:
         >>> round(study.tipping_level("tax_column"), 2)
         0.59
         """
-        return tipping.tipping_level(self.problem.model, *self._group(levers, span))
+        return tipping.tipping_level(self._aimed("tipping_level").model, *self._group(levers, span))
 
     def tipping_map(
         self, levers: str | Sequence[str], levels: ArrayLike, durations: ArrayLike, others: Levels | None = None
@@ -367,7 +416,7 @@ class Questions:
         if not ((lengths >= 0) & (lengths <= self.settings.horizon)).all():
             raise InputError("must lie between 0 and the horizon", "durations")
         return tipping.tipping_map(
-            self.problem.model, self._group(levers, (0, 1))[0], heights, lengths, self._levels(others)
+            self._aimed("tipping_map").model, self._group(levers, (0, 1))[0], heights, lengths, self._levels(others)
         )
 
     def robustness(self) -> Robustness | None:
@@ -431,7 +480,9 @@ class Questions:
 
     def _table(self, name: str, given: Mapping[str, Any]) -> dict[str, Any]:
         """A study's table in the scenario, under what the caller gives."""
-        given = {key: value for key, value in given.items() if value is not None and (key != "ignore" or value)}
+        given = {
+            key: value for key, value in given.items() if value is not None and (key not in ("ignore", "arms") or value)
+        }
         own = dict(getattr(self.scenario.document, name) or {})
         if given.keys() & {"vary", "table"}:
             own = {key: value for key, value in own.items() if key not in ("vary", "table")}
@@ -508,3 +559,47 @@ class Questions:
         with self._in_file():
             chosen = SensitivitySettings.read(self._table("sensitivity", {"vary": vary, **settings}), "sensitivity")
             return sensitivity(self.scenario, chosen, runner or Runner())
+
+    def _arms(self, names: Sequence[str]) -> dict[str, Reform]:
+        """Those named or else all, the control first."""
+        compared = sorted(
+            self.compare(), key=lambda one: (not one.is_control, bool(one.outcome and one.outcome.schedule))
+        )
+        arms: dict[str, Reform] = {}
+        for one in compared:
+            if one.outcome:
+                arms[one.name] = one.outcome.rule or as_planned(one.outcome.schedule, self.levers)
+        if self.scenario.document.schedule is not None:  # as it was written, which says what its doses follow
+            arms["Your schedule"] = self._written_schedule(self.scenario.document.schedule)
+        arms |= self._rivals
+        for name in names:
+            if name not in arms:
+                raise InputError(f"'{name}' is not an arm; {suggest(name, arms)}", "trial.arms")
+        return {name: arms[name] for name in names or arms}
+
+    def trial(self, vary: Mapping[str, Any] | None = None, *, runner: Runner | None = None, **settings: Any) -> Trial:
+        """Several arms on the same members, each timed to the scenario's `event`.
+
+        Args:
+            vary: As for `cohort`. By default, those of [trial], or else of [cohort].
+            runner: Where the work is done.
+            settings: Other keys of [trial], such as `size` and `arms`.
+
+        Returns:
+            A trial whose `frame` has one row for each member and arm.
+
+        >>> import bifmech
+        >>> study = bifmech.load("cancer-short-course")
+        >>> found = study.trial({"T_h": {"normal": [1.8, 0.05]}}, size=10, arms=["Untreated", "The plan"])
+        >>> [arm.name for arm in found.arms], len(found.frame)
+        (['Untreated', 'The plan'], 20)
+        """
+        with self._in_file():
+            table = self._table("trial", {"vary": vary, **settings})
+            if not table.keys() & {"vary", "table"}:
+                members = self.scenario.document.cohort or {}
+                table = {name: members[name] for name in ("vary", "table", "size", "ignore") if name in members} | table
+            chosen = TrialSettings.read(table, "trial")
+            self._event  # noqa: B018 - a missing event is named before any work is done
+            variants = members_of(self.scenario, chosen)
+            return trial(self.scenario, variants, self._arms(chosen.arms), runner or Runner())

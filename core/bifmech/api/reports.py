@@ -12,10 +12,13 @@ from bifmech.domain.parameters import Parameters, parameter
 from bifmech.domain.settings import FORMAT
 from bifmech.files.output import as_text_cell, csv_text, write_folder
 from bifmech.files.text import read_text
-from bifmech.report import plan_sections, reform_sections, study_sections
+from bifmech.planning.planner import Plan
+from bifmech.report import delay_sections, plan_sections, reform_sections, study_sections
 from bifmech.report.course import course
 from bifmech.report.parts import Section
 from bifmech.report.shapes import can_draw, grid_of_states
+from bifmech.report.trial_section import trial_section
+from bifmech.simulation.outcome import Outcome
 from bifmech.simulation.portrait import main_branches, portrait
 from bifmech.simulation.schedule_files import schedule_csv
 from bifmech.studies.fitting import fit
@@ -31,7 +34,7 @@ class FitSettings(Parameters):
 
 
 def study_section(study: Questions, name: str, runner: Runner, **settings: Any) -> tuple[Section, dict[str, str]]:
-    """Run a sweep, cohort or sensitivity analysis; returns its section and its data files."""
+    """Run a sweep, cohort, trial or sensitivity analysis; returns its section and its data files."""
     result, words = getattr(study, name)(runner=runner, **settings), study.domain.words()
     units = study.problem.units
     frames, files = {name: result.frame}, {}
@@ -40,13 +43,19 @@ def study_section(study: Questions, name: str, runner: Runner, **settings: Any) 
     elif name == "cohort":
         section = study_sections.cohort_section(result, study.problem)
         files = {"cohort-schedule.csv": schedule_csv(result.cheapest.schedule, study.levers)} if result.cheapest else {}
+    elif name == "trial":
+        section = trial_section(result, study.problem)
     else:
         section, frames["sensitivity-plans"] = study_sections.sensitivity_section(result), result.plans
     return section, files | {f"{stem}.csv": _frame_csv(frame) for stem, frame in frames.items()}
 
 
 def _frame_csv(frame: Any) -> str:
-    texts = {name: frame[name].map(as_text_cell) for name in ("name", "reason", "parameter", "losers") if name in frame}
+    texts = {
+        name: frame[name].map(as_text_cell)
+        for name in ("name", "arm", "reason", "parameter", "losers")
+        if name in frame
+    }
     return str(frame.assign(**texts).rename(columns=as_text_cell).to_csv(index=False, lineterminator="\n"))
 
 
@@ -65,6 +74,14 @@ def scenario_text(study: Questions) -> str:
     return tomlkit.dumps(plain(dict(scenario.raw)))
 
 
+def _course(plan: Plan, idle: Outcome) -> Section:
+    model, event = idle.problem.model, idle.problem.event
+    if event:
+        return delay_sections.course(plan, idle, event)
+    picture = portrait(model, grid_of_states(model.layout)) if can_draw(model.layout) else None
+    return course(plan, idle, picture, main_branches(plan.outcome))
+
+
 def write_run(study: Questions, folder: Path, formats: Sequence[str], runner: Runner) -> Path:
     from bifmech.report.page import Opening, Page, check_formats, page_files, summary_text
 
@@ -72,19 +89,26 @@ def write_run(study: Questions, folder: Path, formats: Sequence[str], runner: Ru
     scenario, plan, idle, words = study.scenario, study.plan(), study.simulate(), study.domain.words()
     document, done = scenario.document, plan.outcome
     added, faults = study.sections()
-    model = done.problem.model
-    picture = portrait(model, grid_of_states(model.layout)) if can_draw(model.layout) else None
-    sections = [course(plan, idle, picture, main_branches(done))]
+    event = done.problem.event
+    sections = [_course(plan, idle)]
     if reforms := study.side_by_side():
-        sections.append(reform_sections.side_by_side(plan, idle, reforms))
+        sections.append(
+            delay_sections.compared("reforms", "Side by side", plan, event, reforms)
+            if event
+            else reform_sections.side_by_side(plan, idle, reforms)
+        )
     if reforms and document.cohort is not None and document.cohort.get("in_report") is not False:
         sections.append(reform_sections.under_uncertainty(plan, study.under_uncertainty(runner=runner)))
     sections += added
     if robust := study.robustness():
         sections.append(plan_sections.certainty(plan, robust, study.settings.margin, study.levers))
-    sections.append(plan_sections.alternatives(plan, study.compare(), study.hurried, study.levers, words))
+    sections.append(
+        delay_sections.compared("comparisons", "Other ways to do it", plan, event, study.compare())
+        if event
+        else plan_sections.alternatives(plan, study.compare(), study.hurried, study.levers, words)
+    )
     files: dict[str, str | bytes] = {}
-    for name in ("sweep", "cohort", "sensitivity"):
+    for name in ("trial", "sweep", "cohort", "sensitivity"):
         if (table := getattr(document, name)) is not None and table.get("in_report") is not False:
             section, data = study_section(study, name, runner)
             sections.append(section)
@@ -107,7 +131,7 @@ def write_run(study: Questions, folder: Path, formats: Sequence[str], runner: Ru
         plan.price,
         [
             plan_sections.schedule_table(plan.schedule, study.problem),
-            plan_sections.before_and_after(plan, idle, words),
+            delay_sections.times_table(plan) if event else plan_sections.before_and_after(plan, idle, words),
         ],
     )
     faults += [plugin.fault for plugin in scenario.registry.plugins if plugin.fault]
@@ -116,7 +140,7 @@ def write_run(study: Questions, folder: Path, formats: Sequence[str], runner: Ru
         sections,
         opening,
         faults,
-        done.time,
+        delay_sections.shown_times(done) if event else done.time,
         plan.units["time"],
         scenario_text(study),
         document.seed,

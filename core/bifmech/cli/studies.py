@@ -1,4 +1,4 @@
-"""sweep, cohort, sensitivity and fit."""
+"""sweep, cohort, trial, sensitivity and fit."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -106,6 +106,16 @@ def cohort(**options: Any) -> None:
     _run("cohort", _distribution, **options)
 
 
+@_study_options("trial", "DISTRIBUTION", "As for cohort.")
+@click.option("--table", type=FILE, metavar="FILE", help="Instead, one row a patient and one column a parameter.")
+@click.option("--size", type=int, help="Patients to draw. Default: 200.")
+@click.option("--arm", "arms", multiple=True, metavar="NAME", help="An arm, the control first; repeat. Default: all.")
+@ignore_option
+def trial(**options: Any) -> None:
+    """Give every arm to the same virtual patients, and time each to the scenario's event."""
+    _run("trial", _distribution, **options)
+
+
 @_study_options("sensitivity", "LOW:HIGH", "A parameter and its range.")
 @click.option("--samples", type=int, help="Base samples, a power of two. Default: 64.")
 def sensitivity(**options: Any) -> None:
@@ -160,4 +170,4 @@ def fit(
         click.echo(f"Report: {write_sections(output, 'fit', f'Fit to {data.name}', [section], figures)}", err=as_json)
 
 
-COMMANDS = [sweep, cohort, sensitivity, fit]
+COMMANDS = [sweep, cohort, trial, sensitivity, fit]

@@ -74,8 +74,20 @@ def _lever_fault(lever: Lever) -> str:
         value is None or np.all(value > 0) for value in (lever.half_life, lever.interval, lever.increment, lever.weight)
     ):
         return "needs its half_life, interval, increment and weight above zero"
-    if lever.interval is not None and (lever.half_life is None or np.any(lever.baseline) or np.any(lever.low)):
-        return "has a dosing interval, so it needs a half_life, and zero for low and baseline"
+    if lever.interval is not None and (not lever.lags or np.any(lever.baseline) or np.any(lever.low)):
+        return "has a dosing interval, so it needs a half_life or kinetics, and zero for low and baseline"
+    if lever.interval is None and (lever.kinetics or len(lever.cycle) > 1):
+        return "has kinetics or a cycle, which only doses have, so it needs an interval"
+    if not any(lever.cycle):
+        return "has a cycle that allows no dose"
+    if lever.kinetics and (lever.half_life is not None or not np.all(lever.kinetics.modes.rates > 0)):
+        return "has kinetics, so it needs no half_life, and rates above zero"
+    if (
+        lever.kinetics
+        and lever.kinetics.infusion is not None
+        and np.any(np.greater(lever.kinetics.infusion, lever.interval or 0))
+    ):
+        return "has an infusion that outlasts its interval"
     return ""
 
 
@@ -171,9 +183,7 @@ def checked_parties(domain: BaseDomain, shape: Shape, moment: Moment) -> dict[st
     return parties
 
 
-def peak_exposure(lever: Lever, level: Numbers) -> Numbers:
-    """The most that reaches the game when the lever is left at this level."""
-    if lever.interval is None or lever.half_life is None:
-        return level
-    peak: Numbers = level / -np.expm1(-np.log(2) * lever.interval / lever.half_life)
-    return peak
+def checked_markers(domain: BaseDomain, shape: Shape, coordinates: Array) -> Mapping[str, Numbers]:
+    arguments = _arguments(domain, shape, coordinates, 0.0)
+    markers: Mapping[str, Numbers] = returned(domain, "markers", Mapping, "a dict of values by name", *arguments)
+    return markers

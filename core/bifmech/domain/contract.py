@@ -15,6 +15,7 @@ from bifmech.domain.checks import (
     checked_conditions,
     checked_flow,
     checked_levers,
+    checked_markers,
     checked_parties,
     checked_welfare,
     described,
@@ -30,7 +31,7 @@ from bifmech.kernels.arrays import Numbers
 
 # Not two points, so that an axis of populations or of actions cannot pass for the axis of points.
 _PUSH = np.array([0.0, 0.1, 0.2, 0.3, 0.4])  # of the way from a lever's baseline to its top
-_OPTIONAL = (*FLOWS, "payoffs_by_party", "other_readings", "describe", "stocks", "words", "known_start")
+_OPTIONAL = (*FLOWS, "payoffs_by_party", "other_readings", "describe", "stocks", "words", "known_start", "markers")
 _NEARLY_THE_SAME = 0.92  # as difflib measures it: one slip in a name of seven letters
 _ROUNDING = 1e-6  # of the largest payoff: far above rounding, and far below a forgotten flow
 
@@ -99,6 +100,7 @@ def check_contract(domain: BaseDomain) -> list[Lever]:
     for method in FLOWS:
         _check_one_each(domain, method, [checked_flow(domain, method, shape, moment)])
     check_entry_by_entry(domain, shape, moment)
+    _check_one_each(domain, "markers", checked_markers(domain, shape, coordinates).values())
     check_stocks(domain, shape, levers)
     check_parties(domain, shape, moment)
     _check_readings(domain, shape, moment)

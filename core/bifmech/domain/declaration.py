@@ -13,7 +13,7 @@ from bifmech.theory.payoffs import Diagonal, expected
 
 Levels: TypeAlias = Mapping[str, Numbers]  # by lever name
 
-VERDICTS = ("switch", "fragile", "hold", "no-gain", "impossible", "not-found", "reach")
+VERDICTS = ("switch", "fragile", "hold", "no-gain", "impossible", "not-found", "reach", "delay")
 
 
 def percent(share: float) -> str:
@@ -79,6 +79,12 @@ class Words:
         remark: Ends every reason.
         caveats: Shown beside the verdict.
         currency: A domain that names one is appraised in it, and writes `money_moved`.
+        lever: What a lever is called, such as "treatment".
+        effort: What its effort is called.
+        event: What the objective `delay` puts off, such as "progression".
+        member: One of a cohort or a trial, such as "patient".
+        learners: False where populations are not learners, so reports leave out the paper's learners and mechanism.
+        share_phrase: What a share of a `PopulationDomain` is called.
 
     >>> Words(populations=("Buyers", "Sellers"), actions=("Card", "Cash")).share(1)
     'Sellers on Card'
@@ -93,6 +99,12 @@ class Words:
     remark: str = ""
     caveats: Sequence[str] = ()
     currency: str = ""
+    lever: str = "lever"
+    effort: str = "Cost"
+    event: str = "the event"
+    member: str = "member"
+    learners: bool = True
+    share_phrase: str = "{population} on {action}"
 
     def __post_init__(self) -> None:
         if _is_two(self.actions, str):
@@ -109,7 +121,7 @@ class Words:
             if verdict not in VERDICTS:
                 raise ValueError(f"'{verdict}' in verdicts is not a verdict; {suggest(str(verdict), VERDICTS)}")
         labels = (self.welfare, self.welfare_unit, self.cap, self.remark, self.currency)
-        for text in (*labels, *self.verdicts.values(), *self.caveats):
+        for text in (*labels, self.lever, self.effort, self.event, self.member, *self.verdicts.values(), *self.caveats):
             if not isinstance(text, str):
                 raise TypeError(f"Words holds only text; got {text!r}")
 
@@ -202,6 +214,10 @@ class Domain(BaseDomain):
 
     def payoffs_by_party(self, level: Levels, x: Numbers, y: Numbers) -> Mapping[str, Numbers]:
         """What each party is left with per unit of time, by name. They add up to welfare net of running cost."""
+        return {}
+
+    def markers(self, x: Numbers, y: Numbers) -> Mapping[str, Numbers]:
+        """What else can be measured, by name, for rules, events and data."""
         return {}
 
     def describe(self, x: float, y: float) -> str:

@@ -12,6 +12,7 @@ from bifmech.domain.settings import PlanSettings
 from bifmech.domain.units import COUNTED_TIMES, factor
 from bifmech.errors import InputError, suggest
 
+_CALENDAR_YEARS = range(1900, 2200)
 _TIMED = ("horizon", "discount_rate", "min_step", "review")  # the keys whose units follow the domain's time_unit
 
 
@@ -42,11 +43,16 @@ def check_time_unit(kind: type[BaseDomain]) -> None:
 def read_plan(domain: BaseDomain, levers: Sequence[Lever], written: Mapping[str, Any]) -> tuple[PlanSettings, bool]:
     """The settings, and whether their budget is money."""
     kind = type(domain)
+    if kind.time_unit == "year" and type(written.get("horizon")) is int and written["horizon"] in _CALENDAR_YEARS:
+        raise InputError(
+            'looks like a calendar year; write how long it is from the start, as in "6 year"', "plan.horizon"
+        )
     try:
         table, in_money = read_budget({**kind.default_plan(), **written}, domain.words().currency)
         plan = PlanSettings.read(table, "plan", plan_units(domain, levers, in_money))
         _check_lever_names(plan, [lever.name for lever in levers])
         _check_review(plan)
+        _check_delay(plan)
     except InputError as error:
         name = error.field.removeprefix("plan.").partition(".")[0]
         if name in _TIMED and isinstance(written.get(name, ""), str):
@@ -79,3 +85,13 @@ def _check_review(plan: PlanSettings) -> None:
     steps = plan.review / (plan.min_step or plan.review)
     if not math.isclose(steps, round(steps)):
         raise InputError("must be a multiple of min_step, as levers change at each review", "plan.review")
+
+
+def _check_delay(plan: PlanSettings) -> None:
+    if plan.objective != "delay":
+        return
+    if plan.reach or plan.target != "best":
+        fix = 'remove it, or choose another objective, such as "effort"'
+        raise InputError(
+            f'has no meaning under the objective "delay"; {fix}', "plan.reach" if plan.reach else "plan.target"
+        )

@@ -22,6 +22,9 @@ class Stock:
     Its equation must keep it between `low` and `high`. Tolerances on it are shares of that range. A plan does not
     wait for a `background` stock to come within tolerance, which suits one that moves far more slowly than the shares.
 
+    A `logarithmic` stock, such as a count of cells, keeps its precision over many powers of ten. `dynamics` gives its
+    growth rate, as a share of itself, and that is slowed to a stop within a few times `low` or `high`.
+
     >>> Stock("fish", low=0, high=1).title
     'fish'
     """
@@ -31,6 +34,7 @@ class Stock:
     high: float
     label: str = ""
     background: bool = False
+    logarithmic: bool = False
 
     @property
     def title(self) -> str:
@@ -106,6 +110,19 @@ def vector(shares: Sequence[Any]) -> Any:
     return entries
 
 
+def _described_together(groups: Mapping[str, Mapping[str, float]]) -> str:
+    """Many populations, by the commonest action of each."""
+    leads: dict[str, list[float]] = {}
+    for shares in groups.values():
+        action = max(shares, key=lambda name: shares[name])
+        leads.setdefault(action, []).append(float(shares[action]))
+    parts = [
+        f"{len(found)} of {len(groups)} populations mostly on {action} ({percent(float(np.mean(found)))} on average)"
+        for action, found in leads.items()
+    ]
+    return ", ".join(parts)
+
+
 class PopulationDomain(BaseDomain):
     """A domain with any number of populations, actions and stocks. Write `levers`, `populations` and `dynamics`.
 
@@ -166,18 +183,22 @@ class PopulationDomain(BaseDomain):
         """What each party is left with per unit of time, by name. They add up to welfare net of running cost."""
         return {}
 
+    def markers(self, state: State) -> Mapping[str, Numbers]:
+        """What else can be measured, by name, for rules, events and data. They depend on the state alone."""
+        return {}
+
     def describe(self, state: State) -> str:
         """One state, as a phrase that can follow "from" or "to". By default, each population's commonest actions."""
         groups = {name: dict(zip(actions, state[name], strict=True)) for name, actions in self.populations().items()}
         if len(groups) > _MOST_NAMED:
-            actions = dict.fromkeys(action for shares in groups.values() for action in shares)
-            means = {action: np.mean([shares.get(action, 0.0) for shares in groups.values()]) for action in actions}
-            groups = {"the average population": means}
+            return _described_together(groups)
         parts = []
         for name, shares in groups.items():
             first, *others = sorted(shares, key=lambda action: -shares[action])
             parts.append(f"{percent(float(shares[first]))} of {name} on {first}")
             if len(shares) > 2:
                 parts += [f"{percent(float(shares[one]))} on {one}" for one in others if shares[one] >= _COMMON]
-        parts += [f"{stock.title} at {float(f'{state[stock.name]:.3g}'):g}" for stock in self.stocks()]
+        parts += [
+            f"{stock.title} at {float(f'{state[stock.name]:.3g}'):g}" for stock in self.stocks() if not stock.background
+        ]
         return parts[0] if len(parts) == 1 else f"{', '.join(parts[:-1])} and {parts[-1]}"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bifmech.domain.calls import broken
-from bifmech.domain.checks import Moment, checked_conditions, checked_flow, peak_exposure
+from bifmech.domain.checks import Moment, checked_conditions, checked_flow
 from bifmech.domain.declaration import BaseDomain, Domain
 from bifmech.domain.lever import Lever
 from bifmech.domain.populations import PopulationDomain
@@ -61,7 +61,7 @@ def check_entry_by_entry(domain: BaseDomain, shape: Shape, moment: Moment) -> No
 def check_stocks(domain: BaseDomain, shape: Shape, levers: Sequence[Lever]) -> None:
     """Equilibria are looked for only within the stocks' ranges, so one that leaves its own would void the proofs."""
     generator = np.random.default_rng(0)
-    ends = {lever.name: np.array([lever.low, peak_exposure(lever, lever.high)]) for lever in levers}
+    ends = {lever.name: np.array([lever.low, lever.steady_peak(lever.high)]) for lever in levers}
     level = {name: generator.choice(both, _STATES_AT_A_BOUND) for name, both in ends.items()}
 
     def rates(row: int, amount: float | None = None) -> Array:

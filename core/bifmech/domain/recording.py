@@ -1,5 +1,6 @@
 """Records a `PopulationDomain`'s dynamics, and checks what it declares."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Real
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ from bifmech.domain.populations import Play, PopulationDomain, State, Stock, vec
 from bifmech.domain.shapes import Shape
 from bifmech.errors import suggest
 from bifmech.kernels.arrays import Array, Numbers
-from bifmech.kernels.record import Record, Recorder, Symbol
+from bifmech.kernels.record import Record, Recorder, Symbol, Term
 
 MAX_POPULATIONS = 50
 MAX_ACTIONS = 50  # of one population
@@ -34,11 +35,15 @@ def shape_of(domain: BaseDomain) -> Shape:
     for stock in stocks:
         if not (isinstance(stock, Stock) and _is_range(stock.low, stock.high)):
             raise broken(kind, "stocks", f"must give each bifmech.Stock a finite low below its high; got {stock!r:.80}")
+        if stock.logarithmic and stock.low <= 0:
+            raise broken(kind, "stocks", f"must give the logarithmic stock '{stock.name}' a low above zero")
     if not (populations and _are_names([*populations, *(stock.name for stock in stocks)])):
         raise broken(kind, "populations", "needs a population, and a different name for each population and stock")
     is_two_by_two = not stocks and [len(actions) for actions in populations.values()] == [2, 2]
     short_keys = ("x", "y") if is_two_by_two else ()
-    shape = Shape(tuple(populations), tuple(map(tuple, populations.values())), stocks, short_keys)
+    shape = Shape(
+        tuple(populations), tuple(map(tuple, populations.values())), stocks, short_keys, domain.words().share_phrase
+    )
     for what, count, limit in (
         ("populations", len(populations), MAX_POPULATIONS),
         ("actions in one population", max(shape.layout.actions), MAX_ACTIONS),
@@ -97,7 +102,9 @@ def recorded(domain: PopulationDomain, shape: Shape, level: Levels, time: Number
     recorder = Recorder(shape.layout.actions, len(shape.stocks))
     values = {name: vector(shares) for name, shares in zip(shape.populations, recorder.shares, strict=True)}
     for stock, (low, high), part in zip(shape.stocks, shape.layout.stocks, recorder.stocks, strict=True):
-        values[stock.name] = low + (high - low) * part
+        values[stock.name] = (
+            np.exp(math.log(low) + math.log(high / low) * part) if stock.logarithmic else low + (high - low) * part
+        )
     state = State(values, time)
     with calling(kind, "dynamics"), np.errstate(all="ignore"):
         motion = returned(
@@ -113,11 +120,23 @@ def recorded(domain: PopulationDomain, shape: Shape, level: Levels, time: Number
             *payoffs, last = play.payoffs
             drives += [play.speed * (payoff - last) for payoff in payoffs]
             decays += [play.speed * play.temperature] * len(payoffs)
-        drives += [motion[stock.name] / (stock.high - stock.low) for stock in shape.stocks]
+        drives += [
+            _stock_drive(stock, part, motion[stock.name])
+            for stock, part in zip(shape.stocks, recorder.stocks, strict=True)
+        ]
         record, coefficients = recorder.finish(drives, decays, like)
     if not np.isfinite(coefficients).all():
         raise broken(kind, "dynamics", "returned NaN or an infinity from dynamics(), within its levers' bounds")
     return Recorded(record, coefficients, state.time_was_read)
+
+
+def _stock_drive(stock: Stock, part: Symbol, rate: Term) -> Term:
+    """How fast a stock's share of its range changes."""
+    if not stock.logarithmic:
+        return rate / (stock.high - stock.low)
+    span = math.log(stock.high / stock.low)
+    within_range = (1.0 - (-span * part).exp()) * (1.0 - (span * (part - 1.0)).exp())
+    return rate * within_range / span
 
 
 def _checked_play(kind: type[BaseDomain], name: str, actions: int, play: Any) -> Play:

@@ -57,6 +57,7 @@ class Scenario:
                 raise InputError(
                     f"is {raw['format']}, but this bifmech reads up to {FORMAT}; upgrade bifmech", "format"
                 )
+            _check_places(raw, registry)
             document = Document.read(raw)
             domain = read_domain(registry.domain(document.domain), document.parameters)
             levers = check_contract(domain)
@@ -138,6 +139,22 @@ class Scenario:
 
     def with_values(self, values: Mapping[str, Any]) -> "Scenario":
         return Scenario.of(self.raw_with(values), self.path, self.registry)
+
+
+def _check_places(raw: Mapping[str, Any], registry: Registry) -> None:
+    """A key that is right, but under the wrong heading."""
+    kind = registry.domains.get(str(raw.get("domain")))
+    homes = {
+        "": Document.model_fields,
+        "plan": PlanSettings.model_fields,
+        "parameters": kind.model_fields if kind else {},
+    }
+    for table, known in homes.items():
+        written = raw.get(table) if table else raw
+        for name in written.keys() - known.keys() if isinstance(written, Mapping) and known else ():
+            for home in (home for home, names in homes.items() if name in names):
+                place = f"under [{home}], as {home}.{name}" if home else "at the top of the file, before any heading"
+                raise InputError(f"is not a known key here; it belongs {place}", f"{table}.{name}".lstrip("."))
 
 
 def _rebuild(raw: Mapping[str, Any], path: Path | None, files: Sequence[Path]) -> Scenario:

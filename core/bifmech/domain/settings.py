@@ -59,22 +59,24 @@ class PlanSettings(Parameters):
     reach: Annotated[dict[str, float], BeforeValidator(_dotted)] = parameter(
         {}, "Instead of a target, the least shares or stocks to reach by the horizon, by name"
     )
-    objective: Literal["effort", "time", "money", "welfare"] = parameter(
-        "effort", 'Least "effort", "time" to arrive or "money", or "welfare" for the highest net present value'
+    objective: Literal["effort", "time", "money", "welfare", "delay"] = parameter(
+        "effort", 'Least "effort", "time" to arrive or "money"; the most "welfare"; or the longest "delay" of an event'
     )
+    event: str = parameter("", 'What a delay puts off and a trial times, such as "size > 120 %"')
+    cure: str = parameter("", "Once this holds, the event never comes")
     horizon: float = parameter(
         ...,
-        "By then all shares and stocks are within the tolerance of the target, for good",
+        "The time by which the goal is met, and after which nothing more is done",
         unit="{time}",
         above=0,
         at_most=1e9,
     )
     tolerance: float = parameter(0.01, "How near the target counts as there", at_least=1e-6, below=1)
     margin: float = parameter(
-        0.1, "The switch must survive each lever this much weaker or stronger", at_least=0, below=1
+        0.1, "The plan allows for all that it does being this much weaker or stronger", at_least=0, below=1
     )
     min_gain: float = parameter(
-        0.01, "The share of welfare that levers left on must add for the verdict hold", at_least=0
+        0.01, "The share of welfare that a hold must add, or of the time that a delay must", at_least=0
     )
     budget: float | None = parameter(
         None,
@@ -82,7 +84,7 @@ class PlanSettings(Parameters):
         unit="{budget}",
         at_least=0,
     )
-    min_step: float | None = parameter(None, "Levers change only at multiples of this time", unit="{time}", above=0)
+    min_step: float | None = parameter(None, "Levels change only at multiples of this time", unit="{time}", above=0)
     review: float | None = parameter(
         None, "The plan is a rule, applied to what is measured this often", unit="{time}", above=0
     )
@@ -93,9 +95,9 @@ class PlanSettings(Parameters):
     welfare_floor: float | None = parameter(
         None, "The worst welfare allowed on the way (the highest, where low is good)"
     )
-    lock: Names = parameter([], "Levers that stay at baseline")
-    tie: Annotated[tuple[Names, ...], BeforeValidator(_groups)] = parameter([], "Groups of levers that share one level")
-    weights: dict[str, float] = parameter({}, "What a unit of each lever's effort counts in the cost", above=0)
+    lock: Names = parameter([], "Those that stay at baseline")
+    tie: Annotated[tuple[Names, ...], BeforeValidator(_groups)] = parameter([], "Groups that share one level")
+    weights: dict[str, float] = parameter({}, "What a unit of each one's effort counts in the cost", above=0)
     discount_rate: float = parameter(
         ..., "Continuous rate at which later welfare counts less", unit="1/{time}", at_least=0
     )
@@ -130,4 +132,5 @@ class Document(Parameters):
     sweep: dict[str, Any] | None = parameter(None, "Adds a sweep to the report")
     cohort: dict[str, Any] | None = parameter(None, "Adds a cohort to the report")
     sensitivity: dict[str, Any] | None = parameter(None, "Adds a sensitivity analysis to the report")
+    trial: dict[str, Any] | None = parameter(None, "Adds a virtual trial to the report")
     fit: dict[str, Any] | None = parameter(None, "Adds a fit of temperatures to the report")

@@ -25,12 +25,14 @@ class Shape:
     actions: tuple[tuple[str, ...], ...]
     stocks: tuple[Stock, ...] = ()
     short_keys: tuple[str, ...] = ()
+    phrase: str = "{population} on {action}"
 
     @cached_property
     def layout(self) -> Layout:
         ranges = tuple((float(stock.low), float(stock.high)) for stock in self.stocks)
         background = tuple(place for place, stock in enumerate(self.stocks) if stock.background)
-        return Layout(tuple(map(len, self.actions)), ranges, background)
+        logarithmic = tuple(place for place, stock in enumerate(self.stocks) if stock.logarithmic)
+        return Layout(tuple(map(len, self.actions)), ranges, background, logarithmic)
 
     @cached_property
     def pairs(self) -> list[tuple[str, str]]:
@@ -58,7 +60,8 @@ class Shape:
     @cached_property
     def labels(self) -> list[str]:
         """What readers see each amount called."""
-        labels = [f"{name} on {action}" for name, action in self.pairs] + [stock.title for stock in self.stocks]
+        labels = [self.phrase.format(population=name, action=action) for name, action in self.pairs]
+        labels += [stock.title for stock in self.stocks]
         return [label[:1].upper() + label[1:] for label in labels]
 
     @cached_property
@@ -73,10 +76,12 @@ class Shape:
     def amounts(self, coordinates: Array) -> Array:
         return np.concatenate([*self.layout.shares(coordinates), coordinates[self.layout.free_shares :]])
 
-    @cached_property
-    def sizes(self) -> Array:
-        """Each amount's range."""
-        return np.array([1.0] * len(self.pairs) + [high - low for low, high in self.layout.stocks])
+    def scaled(self, amounts: Array) -> Array:
+        """Amounts (rows, ...), each as a share of its range."""
+        scaled = np.array(amounts, dtype=float)
+        for row in range(len(self.pairs), len(scaled)):
+            scaled[row] = self.layout.part(row - len(self.pairs), scaled[row])
+        return scaled
 
     def some_states(self, count: int) -> Array:
         """Coordinates (d, count) scattered over all states, the same each time."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from bifmech.domain.calls import broken
-from bifmech.domain.checks import Moment, checked_welfare, peak_exposure
+from bifmech.domain.checks import Moment, checked_welfare
 from bifmech.domain.contract import check_contract, check_parties, read_domain
 from bifmech.domain.declaration import BaseDomain
 from bifmech.domain.lever import Lever
@@ -54,7 +54,7 @@ def _behaviour_faults(domain: BaseDomain, levers: Sequence[Lever]) -> Iterator[P
     kind, shape = type(domain), shape_of(domain)
     method = motion_method(domain)
     generator = np.random.default_rng(0)
-    ranges = {lever.name: np.linspace(lever.low, peak_exposure(lever, lever.high), _LEVELS) for lever in levers}
+    ranges = {lever.name: np.linspace(lever.low, lever.steady_peak(lever.high), _LEVELS) for lever in levers}
     others = {name: np.tile(generator.choice(values, _STATES), _LEVELS) for name, values in ranges.items()}
     coordinates = np.tile(shape.some_states(_STATES), _LEVELS)
     check_parties(domain, shape, Moment(others, coordinates, 0.0))

@@ -20,12 +20,14 @@ _LARGE = 1e300  # stands in for an infinite logit, so that differences of logits
 class Layout:
     """`actions` is each population's number of actions, and `stocks` has each stock's (low, high).
 
-    The stocks that `background` lists, by their place, do not count towards nearness.
+    The stocks that `background` lists, by their place, do not count towards nearness. Those that `logarithmic`
+    lists are a share of their range in logarithms.
     """
 
     actions: tuple[int, ...]
     stocks: tuple[tuple[float, float], ...] = ()
     background: tuple[int, ...] = ()
+    logarithmic: tuple[int, ...] = ()
 
     @cached_property
     def free_shares(self) -> int:
@@ -45,6 +47,18 @@ class Layout:
     def _only_pairs(self) -> bool:
         return set(self.actions) == {2} and not self.stocks
 
+    def amount(self, stock: int, part: Array) -> Array:
+        """A stock that is at this share of its range."""
+        low, high = self.stocks[stock]
+        return np.asarray(low * (high / low) ** part if stock in self.logarithmic else low + (high - low) * part)
+
+    def part(self, stock: int, amount: Array) -> Array:
+        """The share of its range that a stock is at."""
+        low, high = self.stocks[stock]
+        if stock in self.logarithmic:
+            return np.asarray(np.log(amount / low) / np.log(high / low))
+        return np.asarray((amount - low) / (high - low))
+
     def coordinates(self, state: Array) -> Array:
         if self._only_pairs:
             return np.asarray(sigmoid(state))
@@ -54,8 +68,8 @@ class Layout:
             largest = logits.max(axis=0, initial=0.0)
             odds = np.exp(logits - largest)
             coordinates[block] = odds / (odds.sum(axis=0) + np.exp(-largest))
-        for row, (low, high) in enumerate(self.stocks, self.free_shares):
-            coordinates[row] = low + (high - low) * state[row]
+        for row in range(self.free_shares, self.dimensions):
+            coordinates[row] = self.amount(row - self.free_shares, state[row])
         return coordinates
 
     def state(self, coordinates: Array) -> Array:
@@ -68,8 +82,8 @@ class Layout:
             with np.errstate(divide="ignore", invalid="ignore"):
                 logits = np.where(free > 0, np.log(free / last), -np.inf)
             state[block] = np.where((last == 0) & (np.count_nonzero(free, axis=0) > 1), np.nan, logits)
-        for row, (low, high) in enumerate(self.stocks, self.free_shares):
-            state[row] = (coordinates[row] - low) / (high - low)
+        for row in range(self.free_shares, self.dimensions):
+            state[row] = self.part(row - self.free_shares, coordinates[row])
         return state
 
     def shares(self, coordinates: Array) -> list[Array]:
@@ -83,8 +97,8 @@ class Layout:
             return coordinates
         shares = [all_shares[: 1 if len(all_shares) == 2 else None] for all_shares in self.shares(coordinates)]
         stocks = [
-            coordinates[self.free_shares + place, None] / (high - low)
-            for place, (low, high) in enumerate(self.stocks)
+            self.part(place, coordinates[self.free_shares + place, None])
+            for place in range(len(self.stocks))
             if place not in self.background
         ]
         return np.concatenate([*shares, *stocks])

@@ -10,11 +10,14 @@ from bifmech.domain.checks import Moment
 from bifmech.errors import InputError
 from bifmech.planning.audit import failed_corners, is_in_time
 from bifmech.planning.decision import decide
+from bifmech.planning.delaying import assured_time, delay_judge
 from bifmech.planning.planner import Plan
 from bifmech.planning.rounding import TIME_DIGITS, rounded_up
-from bifmech.planning.switching import find_switch
+from bifmech.planning.switching import find_switch, weaker_only
+from bifmech.simulation.enacting import Rules
 from bifmech.simulation.outcome import Outcome, replay
 from bifmech.simulation.problem import Problem
+from bifmech.simulation.rules import Rule
 from bifmech.simulation.schedule import Schedule, Step, Strategy, to_schedule
 from bifmech.simulation.timetable import Timetable
 
@@ -27,11 +30,16 @@ _PRECISION = 0.01  # of the search: costs that are closer than this tie
 
 @dataclass(frozen=True)
 class Comparison:
-    """`outcome` is None where the strategy does not apply, and `note` then says why."""
+    """`outcome` is None where the strategy does not apply, and `note` then says why.
+
+    Under the objective `delay`, `assured` is the earliest that the event comes within the margin, if by the horizon.
+    """
 
     name: str
     outcome: Outcome | None
     note: str = ""
+    assured: float | None = None
+    is_control: bool = False
 
     def to_dict(self) -> dict[str, object]:
         if (done := self.outcome) is None:
@@ -42,7 +50,23 @@ class Comparison:
             if name not in ("format", "coordinates", "start", "units")
         }
         measures = {"welfare": float(done.welfare[-1]), "present_value": done.present_value}
-        return {"name": self.name, "note": self.note, **measures, **results}
+        return {"name": self.name, "note": self.note, "assured": self.assured, **measures, **results}
+
+
+def _own(plan: Plan) -> list[Comparison]:
+    return (
+        [Comparison("The plan", plan.outcome, assured=plan.delay.assured if plan.delay else None)]
+        if plan.schedule
+        else []
+    )
+
+
+def best_of(problem: Problem, rules: Sequence[Rule]) -> Rule:
+    """By the problem's own objective, margin and limits; if none keeps those, the one that comes closest."""
+    problem = problem.changed(review=rules[0].review)
+    judge = delay_judge(problem, problem.event, is_rule=True) if problem.event else weaker_only(problem)
+    violation, cost = judge(Rules.stacked(rules, problem.levers), np.full(len(rules), np.inf))
+    return rules[int(np.lexsort((cost, violation))[0])]
 
 
 def fixed_rival(problem: Problem) -> Outcome | None:
@@ -52,7 +76,7 @@ def fixed_rival(problem: Problem) -> Outcome | None:
 
 
 def side_by_side(problem: Problem, plan: Plan, others: Sequence[Strategy]) -> list[Comparison]:
-    own = [Comparison("The plan", plan.outcome)] if plan.schedule else []
+    own = _own(plan)
     return own + [_tried(problem, strategy) for strategy in others]
 
 
@@ -63,11 +87,14 @@ def compare(problem: Problem, plan: Plan, own: Schedule | None, added: Sequence[
     extra = [_tried(problem, strategy) for strategy in added]
     plain = [one.outcome for one, strategy in zip(extra, added, strict=True) if not strategy.note]
     named_by_domain = [outcome.schedule for outcome in plain if outcome]
-    usual = [Strategy("Do nothing", []), Strategy("Levers always at their maximum", always)]
+    words, paper = problem.model.domain.words(), problem.model.system.paper
+    usual = [Strategy("Do nothing", [])]
+    if not any(strategy.is_control for strategy in added):
+        usual.append(Strategy(f"{words.lever.capitalize()}s always at their maximum", always))
     return [
-        *([Comparison("The plan", plan.outcome)] if plan.schedule else []),
+        *(_own(plan)),
         *(_tried(problem, strategy) for strategy in usual if strategy.schedule not in named_by_domain),
-        *([_papers_mechanism(problem, plan, paper)] if (paper := problem.model.system.paper) else []),
+        *([_papers_mechanism(problem, plan, paper)] if paper and words.learners and not problem.event else []),
         *([] if own is None else [_tried(problem, Strategy("Your schedule", own))]),
         *extra,
     ]
@@ -88,7 +115,9 @@ def _tried(problem: Problem, strategy: Strategy) -> Comparison:
             notes.append("It lacks your margin.")
     if outcome.appraisal and outcome.appraisal.held and problem.settings.discount_rate:
         notes.append("Its net present value is that of keeping its last levels for ever.")
-    return Comparison(strategy.name, outcome, " ".join(filter(None, notes)))
+    assured = assured_time(problem, problem.event, outcome) if problem.event else np.inf
+    note = " ".join(filter(None, notes))
+    return Comparison(strategy.name, outcome, note, assured if np.isfinite(assured) else None, strategy.is_control)
 
 
 def _papers_mechanism(problem: Problem, plan: Plan, paper: "Paper") -> Comparison:

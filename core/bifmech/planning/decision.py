@@ -7,14 +7,16 @@ import numpy as np
 
 from bifmech.kernels.fates import CYCLING, PURE
 from bifmech.planning.audit import is_in_time, is_sound, measure
+from bifmech.planning.delaying import Delay, least_that_averts, longest_delay
 from bifmech.planning.holding import Holding, find_hold
 from bifmech.planning.switching import find_switch, most_robust
 from bifmech.planning.traps import is_provable, looks_trapped
+from bifmech.simulation.events import Event
 from bifmech.simulation.long_run import left_alone
 from bifmech.simulation.outcome import Outcome, replay
 from bifmech.simulation.problem import Problem
 
-Verdict: TypeAlias = Literal["switch", "fragile", "hold", "no-gain", "impossible", "not-found", "reach"]
+Verdict: TypeAlias = Literal["switch", "fragile", "hold", "no-gain", "impossible", "not-found", "reach", "delay"]
 Obstacle: TypeAlias = Literal["pure start", "needless", "no better rest", "trapped", "loses", "not found"]
 
 _ROOM = 4  # times the horizon
@@ -35,6 +37,7 @@ class Decision:
     losing_switch: Outcome | None = None
     without_waiting: Outcome | None = None  # the best found that starts at once, where the schedule does not
     passed_over: tuple["Decision", ...] = ()
+    delay: Delay | None = None  # under that objective
 
 
 def must_pay(problem: Problem) -> bool:
@@ -60,11 +63,23 @@ def aims(problem: Problem) -> list[int]:
     return better if better or unaided == CYCLING else [target]
 
 
+def _worth_if_there_at_once(problem: Problem, slot: int) -> float:
+    """The net present value of a stable state with no way to pay for, which no switch to it is expected to beat."""
+    model, settings = problem.model, problem.settings
+    gain = model.values[slot, 0] - left_alone(model, model.start).value[0]
+    return float(gain / settings.discount_rate if settings.discount_rate else gain * settings.horizon)
+
+
 def _best_switch(problem: Problem) -> Decision:
     """The best state that a switch is found to; where a plan must pay, the one that is worth most."""
     tried: list[Decision] = []
     for slot in aims(problem):
-        tried.append(_paying(_switch(problem.aiming_at(slot))))
+        best = min(
+            (measure(problem, one.outcome) for one in tried if one.verdict == "switch" and one.outcome), default=None
+        )
+        if best is not None and -best >= _worth_if_there_at_once(problem, slot):
+            break
+        tried.append(_paying(_switch(problem.aiming_at(slot), needs_margin=best is not None)))
         if tried[-1].outcome and not must_pay(problem):
             break
     if not tried:
@@ -87,6 +102,8 @@ def _paying(decision: Decision) -> Decision:
 
 
 def decide(problem: Problem) -> Decision:
+    if problem.event:
+        return _delay(problem, problem.event)
     if problem.level:
         return _reach(problem)
     decision = _best_switch(problem)
@@ -126,7 +143,8 @@ def _hold(decision: Decision) -> Decision:
     return replace(decision, verdict="hold", outcome=outcome, holding=holding)
 
 
-def _switch(problem: Problem) -> Decision:
+def _switch(problem: Problem, *, needs_margin: bool) -> Decision:
+    """With `needs_margin`, no fragile switch is looked for, as there is a sound one to another state."""
     model = problem.model
     if model.unaided[0] == PURE and not model.landscape.is_pure(model.target_state)[0]:
         return Decision(problem, "impossible", obstacle="pure start")
@@ -139,7 +157,8 @@ def _switch(problem: Problem) -> Decision:
         return _without_needless_wait(problem, "switch", found)
     if model.unaided[0] == CYCLING and (found := _fastest_if_in_time(problem)):
         return Decision(problem, "switch", found)
-    if problem.settings.margin and (found := find_switch(problem.changed(margin=0.0), first_feasible=True)):
+    may_be_fragile = problem.settings.margin and not needs_margin
+    if may_be_fragile and (found := find_switch(problem.changed(margin=0.0), first_feasible=True)):
         found = most_robust(problem, found)
         return Decision(problem, "switch" if is_sound(problem, found) else "fragile", found)
     return Decision(problem, "not-found", obstacle="not found")
@@ -153,6 +172,19 @@ def _fastest_if_in_time(problem: Problem) -> Outcome | None:
         return None
     outcome = replay(problem, fastest.rule or fastest.schedule)
     return outcome if is_sound(problem, outcome) else None
+
+
+def _delay(problem: Problem, event: Event) -> Decision:
+    """Averting the event for good comes first."""
+    unaided = replay(problem, []).event_time
+    if unaided is None or unaided >= problem.settings.horizon:
+        return Decision(problem, "no-gain", obstacle="needless", delay=Delay(unaided))
+    if averting := least_that_averts(problem, event):
+        return Decision(problem, "switch", averting, delay=Delay(unaided))
+    if found := longest_delay(problem, event, unaided):
+        outcome, delay = found
+        return Decision(problem, "delay", outcome, delay=delay)
+    return Decision(problem, "not-found", obstacle="not found", delay=Delay(unaided))
 
 
 def _reach(problem: Problem) -> Decision:

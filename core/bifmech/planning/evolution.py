@@ -21,7 +21,7 @@ Judge: TypeAlias = Callable[[Array, Array], tuple[Array, Array]]
 
 _PATIENCE = 12  # generations over which progress is measured, unless the caller says otherwise
 _PRECISION = 2e-7  # costs and violations are kept in single precision, so that no unit's rounding breaks a tie
-_STALLED = 3e-4  # progress, as a share of the cost, that is not worth more generations
+STALLED = 3e-4  # progress, as a share of the cost, that is not worth more generations
 _STUCK_AFTER = 4  # generations in which an island that breaks a constraint must come closer to keeping it
 _STUCK = 0.997  # of its violation that long ago; with more left, it has come no closer
 _SMALLEST_RATIO = 1e-30  # keeps a ratio of genes finite
@@ -86,13 +86,13 @@ class _Standing(NamedTuple):
     cost: Array
 
 
-def _finished(earlier: _Standing, now: _Standing) -> bool:
+def _finished(earlier: _Standing, now: _Standing, stalled: float) -> bool:
     """Whether every island has stalled, or gains too slowly to catch the leader."""
     feasible = now.violation == 0
     least_cost = now.cost.min(where=feasible, initial=np.inf)
     behind = np.where(feasible, now.cost - least_cost, 0)
-    no_closer = earlier.violation - now.violation <= _STALLED * now.violation
-    worthwhile = np.maximum(_STALLED * np.abs(now.cost), behind / 2)
+    no_closer = earlier.violation - now.violation <= stalled * now.violation
+    worthwhile = np.maximum(stalled * np.abs(now.cost), behind / 2)
     no_cheaper = np.abs(earlier.cost - now.cost) <= worthwhile
     return bool((no_closer & no_cheaper).all())
 
@@ -131,6 +131,7 @@ def evolve(
     generator: np.random.Generator,
     *,
     patience: int = _PATIENCE,
+    stalled: float = STALLED,
     first_feasible: bool = False,
     by_ratio: Array | None = None,
 ) -> Population:
@@ -148,7 +149,7 @@ def evolve(
         history.append(_Standing(violation[:, 0], np.where(feasible[:, 0], cost[:, 0], 0)))
         if first_feasible and population.any_feasible:
             break
-        if len(history) > patience and _finished(history[-patience], history[-1]):
+        if len(history) > patience and _finished(history[-patience], history[-1], stalled):
             break
         trials = repair(_trials(genes, by_ratio, generator))
         to_beat = np.where(feasible, cost, np.inf)

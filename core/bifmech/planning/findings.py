@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from bifmech.planning.audit import is_sound
+from bifmech.planning.audit import has_margin, is_sound, range_of_spending
 from bifmech.planning.decision import Decision, decide
 from bifmech.planning.holding import Holding, better_than_target
 from bifmech.planning.no_return import point_of_no_return
@@ -47,6 +47,7 @@ class Findings:
     unaided_period: float = 0.0  # of what the system does left alone, as in `Sustained`
     barred: list[Barred] = field(default_factory=list)
     pauses: list[Pause] = field(default_factory=list)
+    spending: tuple[float, float] | None = None  # of a rule: the least and the most within its margin
     ruled_out: CapsRuledOut | None = None
     searched_for_remedy: bool = False
     remedy: Remedy | None = None
@@ -63,6 +64,8 @@ def investigate(problem: Problem, decision: Decision, margin: float | None, *, e
         barred=[_barred(better, explain and better is decision.passed_over[0]) for better in decision.passed_over],
         pauses=_pauses(problem.changed(margin=min(problem.settings.margin, margin or 0.0)), decision),
     )
+    if decision.outcome and decision.outcome.rule and has_margin(problem, is_rule=True):
+        findings = replace(findings, spending=range_of_spending(problem, decision.outcome, margin or 0.0))
     if not explain:
         return findings
     lacking = decision.obstacle in ("trapped", "not found")

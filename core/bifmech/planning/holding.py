@@ -147,7 +147,7 @@ class _Holds:
         violation, worth = self.along_the_way(table, for_ever)
         holds_nothing = ~table.push[:, -1].any(axis=0)
         only_waits = (table.knots[1] > 0) & ~table.push[:, 0].any(axis=0)
-        violation += problem.excess_effort(totals) + holds_nothing + only_waits
+        violation += problem.excess_effort(totals) + problem.excess_exposure(table) + holds_nothing + only_waits
         merit = gain
         if problem.settings.objective == "welfare":
             merit = (worth - self.idle_worth) / self.model.pace

@@ -39,7 +39,7 @@ def sampled_run(problem: Problem, table: Timetable, fineness: int) -> Run:
     even_for = _EVEN_FOR * model.pace
     progress = np.arange(1, panels)[:, None] / panels
     during = even_for * (1 + last / even_for) ** progress - even_for  # (panels - 1, n), between 0 and `last`
-    slowest_lever = max((lever.half_life or 0.0 for lever in problem.levers), default=0.0)
+    slowest_lever = max((lever.longest_half_life for lever in problem.levers), default=0.0)
     aftermath = _AFTERMATH * (model.pace + slowest_lever / _HALF_LIVES_A_PACE)
     after = last + np.geomspace(model.pace / fineness, aftermath, panels)[:, None]  # (panels, n)
     table = table.with_times(np.vstack([during, after]))
@@ -122,6 +122,9 @@ class Judge:
         cost = effort * (1 + complexity)
         hopeful = cost <= to_beat if by_effort else to_beat > -np.inf
 
+        if problem.caps_exposure and hopeful.any():
+            violation[hopeful] += problem.excess_exposure(table.take(np.flatnonzero(hopeful)))
+
         # The schedule as it is.
         if self.looks_along_the_way and hopeful.any():
             chosen = np.flatnonzero(hopeful)
@@ -135,9 +138,21 @@ class Judge:
         # Its weaker and stronger versions.
         if hopeful.any():
             chosen = np.flatnonzero(hopeful)
-            violation[chosen] += self._at_the_margin(courses.take(chosen))
+            shortfall, versions = self._at_the_margin(courses.take(chosen))
+            violation[chosen] += shortfall
+            if versions and not isinstance(courses, Timetable):
+                # A rule that is cheap only when all goes exactly as planned is no cheap rule.
+                cost[chosen] = np.maximum(cost[chosen], self._mean_cost(versions, complexity[chosen]))
         violation[~hopeful] = np.inf
         return violation, cost
+
+    def _mean_cost(self, versions: Run, complexity: Array) -> Array:
+        """Over the versions (versions * n,) of each of n rules."""
+        effort = self.problem.effort(versions.table) / self._usual_effort
+        each = np.tile(complexity, len(effort) // len(complexity))
+        by_effort = self.problem.settings.objective == "effort"
+        cost = effort * (1 + each) if by_effort else self._cost(versions, effort, each)
+        return np.asarray(cost.reshape(-1, len(complexity)).mean(axis=0))
 
     def _cost(self, done: Run, effort: Array, complexity: Array) -> Array:
         """The measure, made a little worse by each step and by effort, so that they settle near ties."""
@@ -183,8 +198,8 @@ class Judge:
             violation += overspend(money_moved(done, settings.horizon) * (1 + self._slack), problem.money_budget)
         return np.asarray(violation)
 
-    def _at_the_margin(self, courses: Courses) -> Array:
-        """The shortfall summed over the corners, and the violation of any schedule that has not been run yet."""
+    def _at_the_margin(self, courses: Courses) -> tuple[Array, Run | None]:
+        """The shortfall summed over the corners, with the violation of any schedule not run yet; and those runs."""
         problem = self.problem
         count = courses.size
         factors = problem.factors(self.corners, problem.settings.margin)  # (levers + 1, versions)
@@ -192,14 +207,19 @@ class Judge:
         if not_run_yet:  # it goes first, as a version of itself, since one batch is faster than two
             factors = np.hstack([np.ones((len(factors), 1)), factors])
         if not factors.size:
-            return np.zeros(count)
+            return np.zeros(count), None
         if self.corners.size:
             copies = courses.take(np.tile(np.arange(count), factors.shape[1]))
             versions = problem.enacted(copies, factors.repeat(count, axis=1))
         else:
             versions = problem.enacted(courses)
-        done = sampled_run(problem, versions, self.fineness) if problem.level else run(problem.model, versions)
+        is_costed = not isinstance(courses, Timetable) and problem.settings.objective != "effort"
+        done = (
+            sampled_run(problem, versions, self.fineness)
+            if problem.level or is_costed
+            else run(problem.model, versions)
+        )
         shortfall = self._shortfall(done)  # (versions * n,)
         if not_run_yet:
             shortfall[:count] = self._violation(done, shortfall)[:count]
-        return np.asarray(shortfall.reshape(-1, count).sum(axis=0))
+        return shortfall.reshape(-1, count).sum(axis=0), done

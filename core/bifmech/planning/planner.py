@@ -7,10 +7,11 @@ from typing import Any
 from bifmech.domain.checks import Moment
 from bifmech.domain.settings import FORMAT
 from bifmech.kernels.arrays import Coordinates, point
-from bifmech.planning import reasons
+from bifmech.planning import delay_reasons, reasons
 from bifmech.planning.audit import margin_reached
-from bifmech.planning.decision import Verdict, decide
-from bifmech.planning.findings import investigate
+from bifmech.planning.decision import Decision, Verdict, decide
+from bifmech.planning.delaying import Delay, with_price_of_margin
+from bifmech.planning.findings import Findings, investigate
 from bifmech.planning.remedies import Remedy
 from bifmech.planning.wording import price_sentences
 from bifmech.simulation.appraisal import Appraisal, appraisal_fields
@@ -25,7 +26,7 @@ class Plan:
     """The verdict and its schedule.
 
     Attributes:
-        verdict: "switch", "fragile", "hold", "no-gain", "impossible", "not-found" or "reach".
+        verdict: "switch", "fragile", "hold", "no-gain", "impossible", "not-found", "reach" or "delay".
         reason: The `headline`, and the sentences behind it.
         start: The state at time 0.
         end: The state at the horizon.
@@ -35,6 +36,7 @@ class Plan:
         arrival: When the state comes within tolerance of the target, to stay.
         welfare: At the `start`, and at the horizon with the plan (`end`) and without it (`unaided`).
         held: For a hold, the `state`, `welfare` and relative `gain` in the long run; under doses, means over a cycle.
+        delay: Under that objective, when the event comes `unaided`, at the worst of the margin, and with none.
         units: Of the times, the cost and any money or doses.
         schedule: The steps to take; empty where there are none.
         remedy: Where no switch was found, the changes that would do.
@@ -58,6 +60,7 @@ class Plan:
     arrival: float | None
     welfare: dict[str, float]
     held: dict[str, Any] | None
+    delay: Delay | None
     units: dict[str, str]
     schedule: list[Step]
     headline: str = field(repr=False)
@@ -92,7 +95,7 @@ class Plan:
 
     @property
     def event_time(self) -> float | None:
-        """When the level of `reach` is first met."""
+        """When the event to put off first comes, or the level of `reach` is first met."""
         return self.outcome.event_time
 
     @property
@@ -111,6 +114,8 @@ class Plan:
             "end": list(self.end),
             "target": list(self.target) or None,
             **{name: getattr(self, name) for name in ("cost", "margin", "arrival", "event_time", "welfare", "held")},
+            "delay": self.delay and self.delay.to_dict(),
+            "cure_time": self.outcome.cure_time,
             "time_gained": self.outcome.time_gained if self.schedule else None,
             **appraisal_fields(self.appraisal),
             "units": self.units,
@@ -131,19 +136,32 @@ class Plan:
         return f"<p><strong>{self.verdict}</strong>: {html.escape(' '.join([self.reason, *self.price]))}</p>{table}"
 
 
+def _margin(decision: Decision, outcome: Outcome) -> float | None:
+    problem = decision.problem
+    if not outcome.schedule or decision.holding or problem.hastens:
+        return None
+    checked = 0.0 if decision.verdict == "fragile" else problem.settings.margin
+    return max(margin_reached(problem, outcome), checked)
+
+
 def plan(problem: Problem, *, explain: bool = True) -> Plan:
     """Without `explain`, the reason skips the further searches for what is missing or disputed."""
     decision = decide(problem)
     problem = decision.problem
     model, words = problem.model, problem.model.domain.words()
     outcome = decision.outcome or replay(problem, [])
-    margin = None
-    if outcome.schedule and not (decision.holding or problem.hastens):
-        checked = 0.0 if decision.verdict == "fragile" else problem.settings.margin
-        margin = max(margin_reached(problem, outcome), checked)
-    findings = investigate(problem, decision, margin, explain=explain)
+    findings, delay = Findings(), decision.delay
+    if problem.event and delay:
+        margin = problem.settings.margin if outcome.schedule else None
+        if explain and decision.verdict == "delay":
+            delay = with_price_of_margin(problem, problem.event, outcome, delay)
+        details = delay_reasons.details(problem, problem.event, decision, delay, outcome)
+    else:
+        margin = _margin(decision, outcome)
+        findings = investigate(problem, decision, margin, explain=explain)
+        details = reasons.details(problem, decision, margin, findings)
     headline = reasons.headline(words, decision)
-    sentences = [headline, *reasons.details(problem, decision, margin, findings), words.remark]
+    sentences = [headline, *details, words.remark]
     holding = decision.holding
     idle = outcome.trace.idle
     start = model.welfare(Moment(model.baseline, model.start_coordinates, 0.0)).item()
@@ -159,6 +177,7 @@ def plan(problem: Problem, *, explain: bool = True) -> Plan:
         arrival=outcome.arrival,
         welfare={"start": start, "end": float(outcome.welfare[-1]), "unaided": unaided},
         held={"state": list(holding.state), "welfare": holding.welfare, "gain": holding.share} if holding else None,
+        delay=delay,
         units=problem.units,
         schedule=outcome.schedule,
         headline=headline,

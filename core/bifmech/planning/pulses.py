@@ -56,6 +56,8 @@ def moves_of(problem: Problem) -> list[Move]:
     """By how near one pace at full strength comes to the target, an order that no name, unit or listing changes."""
     controls, model = problem.controls, problem.model
     moves = [Move(index, room) for index, one in enumerate(controls) for room in (one.up, one.down) if room]
+    if problem.event:
+        return moves
     push = np.zeros((len(controls), 1, len(moves)))  # a schedule of one segment for each move
     for column, move in enumerate(moves):
         push[move.control, 0, column] = move.room
@@ -75,7 +77,9 @@ def moves_of(problem: Problem) -> list[Move]:
 def _starts_at_rest(problem: Problem) -> bool:
     model = problem.model
     resting = model.landscape.stable[max(model.unaided[0], 0)]
-    return not model.system.drifts and bool(np.allclose(model.start, resting, rtol=0, atol=_AT_REST))
+    return (
+        model.has_target and not model.system.drifts and bool(np.allclose(model.start, resting, rtol=0, atol=_AT_REST))
+    )
 
 
 class Pulses:
@@ -100,7 +104,7 @@ class Pulses:
         self.moves = moves_of(problem)
         owners = [problem.controls[move.control] for move in self.moves]
         self.period = np.array([control.period for control in owners])
-        self.delayed = np.array([control.lever.half_life is not None for control in owners])
+        self.delayed = np.array([control.lever.lags for control in owners])
         # A loading dose helps a delayed lever. Under welfare, a level may be worth keeping after a hard push.
         self.has_lead = self.delayed | (problem.settings.objective == "welfare")
         places = self.split(np.arange(PARTS * len(self.moves)))
@@ -163,7 +167,7 @@ class Pulses:
         push = self._push(pulse, active, middles)
 
         for index, control in enumerate(self.problem.controls):
-            if rounded or control.lever.increment:
+            if rounded or control.lever.is_discrete:
                 push[index] = enactable(control, push[index])
         if rounded and at_any_time:
             rounded_knots = significant(knots, TIME_DIGITS, span).clip(0, self.horizon)

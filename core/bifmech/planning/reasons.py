@@ -6,14 +6,17 @@ import numpy as np
 
 from bifmech.domain.declaration import Words, percent
 from bifmech.kernels.fates import PURE_START
-from bifmech.planning.audit import checks_every_corner, measure
+from bifmech.planning.audit import measure
 from bifmech.planning.decision import Decision, must_pay
+from bifmech.planning.delay_reasons import event_sentence
 from bifmech.planning.findings import Barred, Dissent, Findings, Pause
 from bifmech.planning.holding import Holding
 from bifmech.planning.remedies import CapsRuledOut, Remedy
-from bifmech.planning.rounding import EXACT, rounded_up
+from bifmech.planning.rounding import EXACT, rounded_down, rounded_up
 from bifmech.planning.traps import LARGEST_FACTOR, is_provable
 from bifmech.planning.wording import (
+    allowances,
+    ending,
     listed,
     price_sentences,
     rule_sentences,
@@ -34,15 +37,19 @@ _HEADLINES = {
     "impossible": "These levers cannot reach the target.",
     "not-found": "No schedule was found, and none is ruled out.",
     "reach": "An intervention reaches the level that you ask for by the horizon.",
+    "delay": "The event can be put off, but nothing was found that averts it for good.",
 }
 _TOO_MANY_TIMES = 10  # a gain this many times the base says more about the base, so it is given as an amount
 _PAYS_ONLY_IF_HELD = "A switch is worth its cost only if the intervention stays on afterwards."
+_AVERTS = "A temporary intervention averts the event for good."
 _HASTENS = "The change would come anyway, and it is worth paying to bring it forward."
 
 
 def headline(words: Words, decision: Decision) -> str:
     if decision.holding and decision.outcome and decision.outcome.switches:
         return _PAYS_ONLY_IF_HELD
+    if decision.delay and decision.verdict == "switch":
+        return words.verdicts.get("switch", _AVERTS)
     if decision.verdict == "switch" and decision.problem.hastens:
         return _HASTENS
     return words.verdicts.get(decision.verdict, _HEADLINES[decision.verdict])
@@ -69,6 +76,8 @@ def details(problem: Problem, decision: Decision, margin: float | None, findings
         else:
             yield _level_met(problem, outcome) if problem.level else _move(problem, outcome)
             yield _room_for_error(problem, decision, outcome, margin or 0.0)
+        if findings.spending and not problem.hastens:
+            yield _spending(problem, *findings.spending)
         yield from (_pause(problem, outcome, pause) for pause in findings.pauses)
     yield from _obstacle(problem, decision, findings)
     for barred in findings.barred:
@@ -79,7 +88,7 @@ def details(problem: Problem, decision: Decision, margin: float | None, findings
     if findings.remedy:
         yield _remedy(problem, findings.remedy)
     elif findings.searched_for_remedy and problem.controls and not findings.ruled_out:
-        yield "Neither a much longer horizon nor ten times the levers' room gave one; try relaxing several limits."
+        yield "Neither a much longer horizon nor ten times the room to act gave one; try relaxing several limits."
     if findings.better_hold:
         yield f"Holding would be better still: once at the target, {_holding(problem, findings.better_hold)}"
     if findings.better_hold and problem.settings.budget is not None:
@@ -99,17 +108,25 @@ def outcome_sentences(outcome: Outcome) -> Iterator[str]:
         steps = show_schedule(outcome.schedule, problem.levers, problem.units["time"], problem.start_year)
         yield f"If readings are exact, that comes to {steps or 'doing nothing'}."
     amounts = ", ".join(f"{name} = {amount:.6g}" for name, amount in zip(outcome.names, outcome.end, strict=True))
-    yield f"At the horizon: {problem.model.describe(outcome.end)}; {amounts}."
+    if not problem.event:
+        yield f"At the horizon: {problem.model.describe(outcome.end)}; {amounts}."
     arrives = ""
     if outcome.switches and outcome.arrival is not None:
         arrives = f", and is at the target from {show_time(problem, rounded_up(outcome.arrival, 4))} on"
-    yield f"Once the levers are off: {outcome.lasting_effect}{arrives}."
+    if problem.event:
+        yield event_sentence(problem, problem.event, outcome)
+    else:
+        yield f"Once the {_lever(problem)}s are off: {outcome.lasting_effect}{arrives}."
     if problem.level and outcome.event_time is None:
         yield "The level of plan.reach is never met."
     elif problem.level:
         yield f"The level of plan.reach is met by {show_time(problem, rounded_up(outcome.event_time or 0.0, 4))}."
     yield from price_sentences(outcome)
     yield from outcome.over_limits
+
+
+def _lever(problem: Problem) -> str:
+    return problem.model.domain.words().lever
 
 
 def _target(problem: Problem) -> str:
@@ -131,7 +148,7 @@ def _barred(barred: Barred) -> Iterator[str]:
     if switch := better.outcome or better.losing_switch:
         yield f"{opening} is worth less once the way there is counted: the best switch found would {_worth(switch)}."
     elif better.obstacle == "trapped":
-        yield f"{opening} is provably out of reach within the levers' bounds."
+        yield f"{opening} is provably out of reach within the {_lever(better.problem)}s' bounds."
     else:
         yield f"{opening} was not reached by any schedule found within your limits."
     if barred.remedy:
@@ -175,7 +192,10 @@ def _replaced_target(problem: Problem) -> Iterator[str]:
         return
     shape = model.shape
     amounts = shape.place(asked)
-    if np.nanmax(np.abs(amounts - shape.amounts(model.target[:, 0])) / shape.sizes) > problem.settings.tolerance:
+    if (
+        np.nanmax(np.abs(shape.scaled(amounts) - shape.scaled(shape.amounts(model.target[:, 0]))))
+        > problem.settings.tolerance
+    ):
         rows = [row for row in shape.shown_rows if not np.isnan(amounts[row])]
         shown = listed([percent(amounts[row]) if shape.is_share(row) else f"{amounts[row]:g}" for row in rows])
         yield (
@@ -185,14 +205,6 @@ def _replaced_target(problem: Problem) -> Iterator[str]:
         )
 
 
-def _ending(problem: Problem, outcome: Outcome) -> str:
-    last = outcome.schedule[-1]
-    used = [lever for lever in problem.levers if last.levers[lever.name] != lever.baseline]
-    if all(lever.interval for lever in used):
-        return f"the last dose, at {show_moment(outcome.doses[-1].time, problem.units['time'])}"
-    return f"the schedule ends at {show_moment(last.end, problem.units['time'])}"
-
-
 def _arrival(problem: Problem, outcome: Outcome) -> str:
     return show_time(problem, min(rounded_up(outcome.arrival or 0.0), problem.settings.horizon), EXACT)
 
@@ -200,18 +212,18 @@ def _arrival(problem: Problem, outcome: Outcome) -> str:
 def _move(problem: Problem, outcome: Outcome) -> str:
     return (
         f"It moves from {problem.model.describe(outcome.start)} to {_target(problem)}, "
-        f"arriving within {_arrival(problem, outcome)}, and needs no help after {_ending(problem, outcome)}."
+        f"arriving within {_arrival(problem, outcome)}, and needs no help after {ending(problem, outcome)}."
     )
 
 
 def _level_met(problem: Problem, outcome: Outcome) -> str:
     met = f"The level is met by {show_time(problem, rounded_up(outcome.event_time or 0.0, 4))}"
     if period := float(left_alone(problem.model, outcome.trace.done.path[-1]).period[0]):
-        return f"{met}. After {_ending(problem, outcome)}, things do not settle: they follow {_cycle(problem, period)}."
+        return f"{met}. After {ending(problem, outcome)}, things do not settle: they follow {_cycle(problem, period)}."
     lasting = problem.level is not None and problem.level.gaps(np.array(outcome.rest)).max() <= 0
     verb = "lasts" if lasting else "does not last"
     rest = problem.model.describe(outcome.rest)
-    return f"{met}, and it {verb}: after {_ending(problem, outcome)}, things settle at {rest}."
+    return f"{met}, and it {verb}: after {ending(problem, outcome)}, things settle at {rest}."
 
 
 def _brought_forward(problem: Problem, outcome: Outcome) -> str:
@@ -219,20 +231,21 @@ def _brought_forward(problem: Problem, outcome: Outcome) -> str:
     return (
         f"It is halfway to {_target(problem)} after {show_time(problem, sooner, digits=3)} rather than "
         f"{unaided:.3g}, which gains {show_time(problem, unaided - sooner, digits=3)}, and needs no help after "
-        f"{_ending(problem, outcome)}."
+        f"{ending(problem, outcome)}."
     )
 
 
 def _room_for_error(problem: Problem, decision: Decision, outcome: Outcome, margin: float) -> str:
     short = f", short of the {problem.settings.margin:.1%} you asked for" if decision.verdict == "fragile" else ""
-    error = float(problem.settings.reading_error(margin)) if outcome.rule else 0.0
-    errors = [f"each lever {margin:.1%} weaker or stronger{short}"] if margin else []
-    if error:
-        errors.append(f"every reading {100 * error:.4g}% of itself too high or too low")
-    if not errors:
-        return f"It leaves no room for error{short}."
-    tried = "" if checks_every_corner(outcome) else " (tried for all levers together, and for each against the rest)"
-    return f"It still works with {', and with '.join(errors)}{tried}."
+    errors = allowances(problem, outcome, margin)
+    return f"It still works with {errors}{short}." if errors else f"It leaves no room for error{short}."
+
+
+def _spending(problem: Problem, least: float, most: float) -> str:
+    unit = problem.units.get("money") or problem.units["cost"]
+    return (
+        f"With such errors it takes from {show_amount(rounded_down(least))} to {show_amount(rounded_up(most), unit)}."
+    )
 
 
 def _pause(problem: Problem, outcome: Outcome, pause: Pause) -> str:
@@ -256,8 +269,8 @@ def _holding(problem: Problem, held: Holding) -> str:
     domain = problem.model.domain
     used = [(lever, push) for lever, push in zip(problem.levers, held.push, strict=True) if push]
     levels = listed([f"{lever.title} at {lever.show(lever.baseline + push, EXACT)}" for lever, push in used])
-    intervals = np.array([lever.interval or 1 for lever in problem.levers])
-    rate = problem.weights @ (np.abs(held.push) / intervals)
+    how_often = np.array([np.mean(lever.cycle) / (lever.interval or 1) for lever in problem.levers])
+    rate = problem.weights @ (np.abs(held.push) * how_often)
     gain = f"{held.gain:.3g}" if held.share is None or held.share >= _TOO_MANY_TIMES else f"{100 * held.share:.3g}%"
     measure = domain.words().welfare.replace("Welfare", "welfare")
     cycle = cycle_length(problem.levers)
@@ -296,7 +309,7 @@ def _obstacle(problem: Problem, decision: Decision, findings: Findings) -> Itera
         and model.landscape.count[0] == 1
         and not model.landscape.unstable().size
     ):
-        yield f"There is only one equilibrium, {target}, so the system returns to it whenever the levers are off."
+        yield f"There is only one equilibrium, {target}, so the system returns to it whenever nothing is done."
     elif decision.obstacle == "needless":
         best = ", and no stable equilibrium is better" if settings.target == "best" and complete else ""
         yield f"The system reaches the target, {target}, unaided{best}."
@@ -308,14 +321,14 @@ def _obstacle(problem: Problem, decision: Decision, findings: Findings) -> Itera
             f"would {_worth(decision.losing_switch)} in net present value{priced}."
         )
     elif decision.obstacle == "trapped":
-        yield "Within the levers' bounds the state provably stays trapped around its start."
+        yield f"Within the {_lever(problem)}s' bounds the state provably stays trapped around its start."
     elif findings.ruled_out and not is_provable(problem):
         yield (
-            "The levers' bounds appear to trap the state, but this domain does not promise that they are its "
+            "The bounds appear to trap the state, but this domain does not promise that they are its "
             "extremes, so that is no proof."
         )
     if decision.obstacle in ("trapped", "not found") and not problem.controls:
-        yield "Every lever is locked or has no room to move."
+        yield f"Every {_lever(problem)} is locked or has no room to move."
 
 
 def _caps(problem: Problem, caps: Mapping[str, float]) -> str:
@@ -336,15 +349,15 @@ def _caps_ruled_out(problem: Problem, ruled_out: CapsRuledOut) -> str:
     unlocked = f" With {listed(locked)} unlocked, that may change." if locked else ""
     if ruled_out.caps is None:
         return (
-            f"{opening} needs another kind of lever, such as one that changes payoffs: no {cap} would do (checked up "
-            f"to {LARGEST_FACTOR:,.0f} times yours, or its ceiling).{unlocked}"
+            f"{opening} needs another kind of {_lever(problem)}, such as one that changes payoffs: no {cap} would "
+            f"do (checked up to {LARGEST_FACTOR:,.0f} times yours, or its ceiling).{unlocked}"
         )
     with_margin = ""
     if problem.settings.margin and ruled_out.with_margin is None:
         with_margin = " (none leaves your margin)"
     elif problem.settings.margin and ruled_out.with_margin:
         with_margin = f" (more than {_caps(problem, ruled_out.with_margin)} with your margin)"
-    some = "" if len(ruled_out.caps) == 1 else ", on one lever at least,"
+    some = "" if len(ruled_out.caps) == 1 else f", on one {_lever(problem)} at least,"
     return f"{opening} needs{some} a {cap} of more than {_caps(problem, ruled_out.caps)}{with_margin}.{unlocked}"
 
 

@@ -28,18 +28,21 @@ def significant(values: Array, digits: int, size: Array | None = None) -> Array:
 
 
 def enactable(control: Control, push: Array) -> Array:
-    """Pushes in whole increments, or to three digits, or at a bound itself."""
+    """Pushes at the nearest allowed level, in whole increments, or to three digits, or at a bound itself."""
     increment = control.lever.increment
+    if control.lever.levels:
+        allowed = np.unique(np.clip([0, *np.subtract(control.lever.levels, control.lever.baseline)], 0, control.up))
+        return np.asarray(allowed[np.searchsorted((allowed[1:] + allowed[:-1]) / 2, push)])
     rounded = np.rint(push / increment) * increment if increment else significant(push, LEVEL_DIGITS)
     at_bound = (push <= control.down) | (push >= control.up)
     return np.where(at_bound, push, rounded).clip(control.down, control.up)
 
 
-def round_reading(values: Array, is_share: Array) -> Array:
-    """Thresholds to three digits; shares to whole percentages, with more digits only close to 0 or 1."""
+def round_reading(values: Array, is_share: Array, further_digits: int) -> Array:
+    """Thresholds to three digits, and shares to whole percentages unless close to 0 or 1; or to further digits."""
     edge = np.minimum(values, 1 - values)
-    share = significant(values, _SHARE_DIGITS, np.abs(edge))
-    rounded = np.where(is_share, share, significant(values, LEVEL_DIGITS))
+    share = significant(values, _SHARE_DIGITS + further_digits, np.abs(edge))
+    rounded = np.where(is_share, share, significant(values, LEVEL_DIGITS + further_digits))
     return np.asarray(rounded)
 
 

@@ -23,7 +23,7 @@ from typing import Generic, TypeAlias
 import numpy as np
 
 from bifmech.kernels.arrays import Array
-from bifmech.planning.evolution import Population, evolve
+from bifmech.planning.evolution import STALLED, Population, evolve
 from bifmech.planning.families import Batch, Family
 
 # Takes n schedules and the cost (n,) that each must beat; returns each one's violation (n,) and cost (n,).
@@ -41,9 +41,11 @@ _CHALLENGES = 6  # at most, to bound the time
 _MANY_PARTS = 3  # with more, one challenge of a narrow optimum may miss a better ridge
 _FRESH_STARTS = 4  # where lingering pays, as each may end in another local optimum
 _ROUNDING_SEEDS = 2 * _SEEDS  # they have only one island
+_FEW_SEEDS = 36  # a search with fewer is one whose runs are slow, so it rounds with no seeds to spare
 _ROUNDING_MEMBERS = 32  # of those, the best that stay
 _ROUNDING_GENERATIONS = 2  # few, as the best is already among the seeds or next to them
 _RESCUE_GENERATIONS = 30  # instead, if no rounded schedule keeps the constraints at first, or lingering pays
+_RAGGED_STALL = 5e-3  # the share of a ragged cost that must be saved within the patience
 _WORTH_ANOTHER = 2e-3  # the share of the cost that a challenge must save for another to follow
 _CLEARLY_CLOSER = 0.02  # the same for the violation, while nothing is feasible
 
@@ -109,7 +111,9 @@ class _Search(Generic[Batch]):
         def judge(genes: Array, to_beat: Array) -> tuple[Array, Array]:
             return self.assess(self.family.courses(genes), to_beat)
 
-        seeds = self.family.blurred(leader.best, _ROUNDING_SEEDS, self.generator)
+        seeds = self.family.blurred(
+            leader.best, _ROUNDING_SEEDS if self.seeds >= _FEW_SEEDS else _ROUNDING_MEMBERS, self.generator
+        )
         population = Population.judged(seeds, judge)
         repair = partial(self.family.in_form_of, leader.best)
         generations = _ROUNDING_GENERATIONS if population.any_feasible and not self.lingers else _RESCUE_GENERATIONS
@@ -129,8 +133,16 @@ class _Search(Generic[Batch]):
         return settings.objective in ("effort", "money") or settings.budget is not None or self.lingers
 
     @property
+    def is_ragged(self) -> bool:
+        """Whether the cost jumps about, as a rule's time to an event does, so that small gains are only luck."""
+        problem = self.family.problem
+        return problem.event is not None and problem.settings.review is not None
+
+    @property
     def patience(self) -> int:
         """The generations in a heat. Following a narrow ridge takes longer the more parts there are."""
+        if self.is_ragged:
+            return _PATIENCE
         count = self.family.parts if self.is_narrow else _LEAST_PATIENT
         return _PATIENCE * int(np.clip(count, _LEAST_PATIENT, _MOST_PATIENT))
 
@@ -168,6 +180,7 @@ class _Search(Generic[Batch]):
             generations,
             self.generator,
             patience=self.patience,
+            stalled=_RAGGED_STALL if self.is_ragged else STALLED,
             first_feasible=self.first_feasible,
             by_ratio=self.family.by_ratio,
         )

@@ -33,7 +33,7 @@ def _family(problem: Problem, *, at_once: bool = False) -> Family[Any]:
     return Thresholds(problem, review) if review else Schedules(problem, at_once=at_once)
 
 
-def _weaker_only(problem: Problem) -> Judge:
+def weaker_only(problem: Problem) -> Judge:
     """The judge to start with: of the margin's corners, all levers being weaker is the one that usually binds."""
     is_rule = problem.settings.review is not None
     readings = [-1.0, 1.0] if is_rule else [-1.0]
@@ -78,7 +78,7 @@ def find_switch(
     if not problem.controls:
         return None
     family = _family(problem, at_once=at_once)
-    judge = _weaker_only(problem)
+    judge = weaker_only(problem)
     sound: list[Outcome] = []
     winner = None
     for attempt in range(_ATTEMPTS):
@@ -88,7 +88,9 @@ def find_switch(
         winner = population.best
         found = _first_that_holds_up(family, population)
         if found and (failed := failed_corners(problem, found)).size:
-            added = failed[:, : 2**attempt]  # each corner slows every run, and a few often settle the rest
+            # Each corner slows every run, and a few often settle the rest.
+            spread = np.linspace(0, failed.shape[1] - 1, 2 ** (attempt + 1)).astype(int)  # a rule's are many and alike
+            added = np.unique(failed[:, spread], axis=1) if found.rule else failed[:, : 2**attempt]
             judge = replace(judge, corners=np.hstack([judge.corners, added]))
             winner = None  # another shape may now be best
             continue
@@ -125,7 +127,7 @@ def most_robust(problem: Problem, found: Outcome) -> Outcome:
     """Given a schedule that switches, the best found with the largest margin that any reaches."""
     family = _family(problem)
     # The schedule that comes closest to tipping at the margin asked is seldom far from the most robust.
-    closest = search(family, _weaker_only(problem), breadth=_RIVAL_BREADTH)
+    closest = search(family, weaker_only(problem), breadth=_RIVAL_BREADTH)
     rival = _replayed(family, closest, rank=0)
     if rival.schedule and holds_up(problem, rival):
         found = max(found, rival, key=lambda outcome: margin_reached(problem, outcome))
@@ -133,4 +135,4 @@ def most_robust(problem: Problem, found: Outcome) -> Outcome:
     attainable = problem.changed(margin=min(reached, problem.settings.margin))
     candidates = [outcome for outcome in (find_switch(attainable), found) if outcome and is_sound(attainable, outcome)]
     best = min(candidates, key=lambda outcome: measure(problem, outcome), default=found)
-    return tidied(attainable, best, _weaker_only(attainable))
+    return tidied(attainable, best, weaker_only(attainable))

@@ -16,12 +16,16 @@ from bifmech.errors import located
 from bifmech.kernels.arrays import Array
 from bifmech.planning.evolution import Judge, Population
 from bifmech.planning.families import Family, groups_around, groups_of
-from bifmech.planning.pulses import NEARLY_FULL, moves_of
+from bifmech.planning.pulses import NEARLY_FULL, Move, moves_of
 from bifmech.planning.rounding import enactable, round_reading
+from bifmech.simulation.conditions import Condition
 from bifmech.simulation.enacting import ALWAYS, NEVER, Rules, Tests
-from bifmech.simulation.gauges import Gauge
+from bifmech.simulation.events import Event
+from bifmech.simulation.gauges import Gauge, Meter
+from bifmech.simulation.model import Model
+from bifmech.simulation.outcome import replay
 from bifmech.simulation.problem import Problem
-from bifmech.simulation.rules import Clause, Condition, Rule
+from bifmech.simulation.rules import Clause, Rule
 
 _MOST_DIALS = 3  # each has islands of its own
 _MOVES_LITTLE = 0.05  # of its range; a gauge that ends so near its start cannot tell the goal from the start
@@ -34,6 +38,8 @@ _LEAST_SCATTER = 0.01  # by which a rule's nearest neighbour differs, to refine 
 _MOST_SCATTER = 0.5  # and its furthest, to leave its plateau
 _MOST_BLUR = 0.02  # about the last digit of a threshold
 _SNAP = 0.1  # the share of trials that are moved to full strength, and the share that are freed of their wait
+_FAR_SIDE = 4  # times the start's distance from an event, where the reading has no natural end
+_NEAR_THE_EVENT = 3  # the power of a uniform draw, as the best thresholds lie just short of the event
 _GENES_A_CLAUSE = 3
 
 
@@ -56,48 +62,77 @@ class Dial:
     stays: bool
 
 
+def _dial_to_event(problem: Problem, event: Event, name: str) -> Dial:
+    """From the reading at the event, away from it. A clause is on whenever the reading is on the event's side."""
+    model, condition = problem.model, event.condition
+    gauge = Gauge.named(name, model, in_percent=condition.gauge.relative) if name else condition.gauge
+    at_event = condition.level
+    if gauge != condition.gauge:
+        idle = replay(problem, [])
+        readings = Meter(model, [gauge]).read(idle.coordinates)[0]
+        at_event = float(np.interp(idle.event_time or np.inf, idle.time, readings))
+    start = gauge.first(model)
+    if gauge.is_share or at_event > start >= 0:
+        return Dial(gauge, at_event, 0.0 if at_event > start else 1.0, stays=True)
+    return Dial(gauge, at_event, at_event + _FAR_SIDE * (start - at_event), stays=True)
+
+
 def _dial(problem: Problem, name: str) -> Dial:
     model = problem.model
     gauge = Gauge.named(name, model)
-    first = gauge.first(model)
+    first, last = gauge.first(model), gauge.at(model, model.target)
+    if not gauge.rows:  # a marker, which has no range
+        return Dial(gauge, first, last, stays=True)
     row = gauge.rows[0]
-    size = model.shape.sizes[row]
-    highest = 1.0 if gauge.is_share else model.layout.stocks[row - sum(model.layout.actions)][1]
+    low, high = (0.0, 1.0) if gauge.is_share else model.layout.stocks[row - len(model.shape.pairs)]
     if problem.level:
-        return Dial(gauge, first, highest if problem.level.raises(gauge.rows) else highest - size, stays=False)
-    last = gauge.at(model, model.target)
-    if abs(last - first) < _MOVES_LITTLE * size:  # it can only be of use by rising on the way
-        return Dial(gauge, first, highest, stays=False)
+        return Dial(gauge, first, high if problem.level.raises(gauge.rows) else low, stays=False)
+    if _movement(model, gauge) < _MOVES_LITTLE:  # it can only be of use by rising on the way
+        return Dial(gauge, first, high, stays=False)
     return Dial(gauge, first, last, stays=True)
+
+
+def _movement(model: Model, gauge: Gauge) -> float:
+    """From the start to the target, as a share of its range."""
+    start, target = (model.shape.scaled(model.shape.amounts(one)) for one in (model.start_coordinates, model.target))
+    return float(abs((target - start)[list(gauge.rows)].mean()))
 
 
 def dials(problem: Problem) -> list[Dial]:
     """The one that the scenario names, or else those that move furthest."""
+    if problem.event:
+        return [_dial_to_event(problem, problem.event, problem.settings.watch)]
     if problem.settings.watch:
         with located("plan.watch"):
             return [_dial(problem, problem.settings.watch)]
     shape = problem.model.shape
-    mirrored = set(range(len(shape.labels))) - set(shape.shown_rows)
+    background = {len(shape.pairs) + stock for stock in shape.layout.background}
+    useless = set(range(len(shape.labels))) - set(shape.shown_rows) | background
     names: dict[tuple[int, ...], str] = {}
     for name, rows in shape.rows_by_name.items():
-        if mirrored.isdisjoint(rows):
+        if useless.isdisjoint(rows):
             names.setdefault(tuple(rows), name)
 
     def movement(dial: Dial) -> float:
         if problem.level:
             return float(problem.level.raises(dial.gauge.rows))
-        distance = abs(dial.last - dial.first) / shape.sizes[dial.gauge.rows[0]]
-        return float(round(distance, _SAME_MOVEMENT)) if dial.stays else 0.0
+        return round(_movement(problem.model, dial.gauge), _SAME_MOVEMENT) if dial.stays else 0.0
 
     ranked = sorted((_dial(problem, name) for name in names.values()), key=movement, reverse=True)
     return ranked[:1] + [dial for dial in ranked[1:_MOST_DIALS] if problem.level or movement(dial)]
+
+
+def _sustainable(problem: Problem, move: Move) -> Move:
+    """A rule may stay on for any time, so its level must keep within a cap on exposure however long that is."""
+    levers = [problem.levers[member] for member in problem.controls[move.control].members]
+    return move._replace(room=min(move.room, *(lever.sustainable - lever.baseline for lever in levers)))
 
 
 class Thresholds(Family[Rules]):
     def __init__(self, problem: Problem, review: float) -> None:
         self.problem = problem
         self.review = review
-        self.moves = moves_of(problem)
+        self.moves = [_sustainable(problem, move) for move in moves_of(problem)]
         self.dials = dials(problem)
         self.parts = len(self.moves)
         self.by_ratio = np.arange(self.parts)
@@ -116,8 +151,9 @@ class Thresholds(Family[Rules]):
         sets = np.zeros(push.shape[:2], dtype=bool)
         for clause, move in enumerate(self.moves):
             control = problem.controls[move.control]
+            control = replace(control, up=move.room) if move.room >= 0 else control
             exact = move.room * level[clause]
-            push[control.members, clause] = enactable(control, exact) if rounded or control.lever.increment else exact
+            push[control.members, clause] = enactable(control, exact) if rounded or control.lever.is_discrete else exact
             sets[control.members, clause] = True
 
         number = np.broadcast_to(rule.dial.astype(int), level.shape)
@@ -128,7 +164,12 @@ class Thresholds(Family[Rules]):
         sign = np.where(last < first, -1.0, 1.0)
 
         def bound(progress: Array) -> Array:
-            return np.asarray(sign * round_reading(first + progress * (last - first), is_share))
+            return np.asarray(
+                sign
+                * round_reading(
+                    first + progress * (last - first), is_share, further_digits=int(problem.event is not None)
+                )
+            )
 
         waits = np.where(rule.when > 0, bound(rule.when), ALWAYS)
         when = Tests(number, sign, np.where(push.any(axis=0), waits, NEVER))
@@ -160,12 +201,13 @@ class Thresholds(Family[Rules]):
         rule = self._split(genes)
         allowed, dial = supports[:-1, :, None], supports[-1:, :, None]
         until = rule.until.clip(0, 1)
-        return np.concatenate([rule.level.clip(0, 1) * allowed, until, rule.when.clip(0, until), dial + 0 * rule.dial])
+        when = rule.when.clip(0, until) * (self.problem.event is None)  # there is no progress to wait for
+        return np.concatenate([rule.level.clip(0, 1) * allowed, until, when, dial + 0 * rule.dial])
 
     def _drawn(self, islands: int, count: int, generator: Generator) -> Array:
         size = (self.parts, islands, count)
         level = np.where(generator.random(size) < _AT_FULL, 1, _WEAKEST_DRAW ** generator.random(size) ** 2)
-        until = generator.random(size)
+        until = generator.random(size) ** (_NEAR_THE_EVENT if self.problem.event else 1)
         when = until * generator.random(size) * (generator.random(size) < _WAITING)
         return np.concatenate([level, until, when, np.zeros((1, islands, count))])
 

@@ -8,10 +8,11 @@ import numpy as np
 
 from bifmech.planning.audit import is_sound, measure
 from bifmech.planning.judging import Judge
+from bifmech.simulation.conditions import Condition
 from bifmech.simulation.enacting import Rules
 from bifmech.simulation.outcome import Outcome, replay
 from bifmech.simulation.problem import Problem
-from bifmech.simulation.rules import Clause, Condition, Rule
+from bifmech.simulation.rules import Clause, Rule
 from bifmech.simulation.schedule import Schedule, Step, to_schedule
 
 _SCREEN = 0.02  # a simpler schedule is replayed if its estimated violation and extra cost are below this share

@@ -9,7 +9,6 @@ from itertools import product
 
 import numpy as np
 
-from bifmech.domain.checks import peak_exposure
 from bifmech.simulation.problem import Problem
 
 LARGEST_FACTOR = 1e6
@@ -25,7 +24,7 @@ def looks_trapped(problem: Problem) -> bool:
     ends = [[0.0] for _ in problem.levers]
     for control in problem.controls:
         for member in control.members:
-            ends[member] = [control.down, float(peak_exposure(problem.levers[member], control.up))]
+            ends[member] = [control.down, problem.levers[member].steady_peak(control.up)]
     corners = model.levels(np.array(list(product(*ends))).T)
     return model.has_target and model.system.is_trapped(corners, model.start[:, 0], model.target_state[:, 0])
 

@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Sequence
+from typing import Protocol
 
 from bifmech.domain.lever import Lever
 from bifmech.domain.units import factor
+from bifmech.planning.audit import checks_every_corner, margin_corners
 from bifmech.planning.rounding import EXACT
 from bifmech.simulation.appraisal import Appraisal
 from bifmech.simulation.calendar import show_dates
@@ -17,6 +19,13 @@ _SMALLER_UNITS = {"year": ("month", "week", "day"), "day": ("hour", "minute")}
 _AT_ONCE = 1e-3  # of a pace: an earlier payback is no wait worth naming
 
 
+class Estimate(Protocol):
+    @property
+    def value(self) -> float: ...
+    @property
+    def interval(self) -> tuple[float, float] | None: ...
+
+
 def listed(items: Sequence[str]) -> str:
     return items[0] if len(items) == 1 else f"{', '.join(items[:-1])} and {items[-1]}"
 
@@ -25,6 +34,15 @@ def show_amount(amount: float, unit: str = "", *, signed: bool = False, digits: 
     """A few digits, with thousands marks rather than an exponent."""
     rounded = float(f"{amount:.{digits}g}") + 0.0
     return f"{rounded:{'+' if signed else ''},.15g} {unit}".strip()
+
+
+def show_mean(mean: Estimate, *, signed: bool = False) -> str:
+    """With its interval, where it has one."""
+    value = show_amount(mean.value, signed=signed)
+    if mean.interval is None:
+        return value
+    low, high = (show_amount(end, signed=signed) for end in mean.interval)
+    return f"{value} ({low} to {high})"
 
 
 def show_time(problem: Problem, time: float, digits: int = 4) -> str:
@@ -64,9 +82,8 @@ def _show_level(step: Step, lever: Lever, times: Sequence[float], scale: float, 
     first = "" if math.isclose(times[0], step.start) else f"{scale * times[0]:.{EXACT - 2}g}"
     if len(times) == 1:
         return f"{lever.show(level, EXACT)} once{first and f' at {first}'}"
-    hours = time_unit == "day" and lever.interval < 2
-    every = f"{24 * lever.interval:.6g} hours" if hours else f"{lever.interval:.6g} {time_unit}s"
-    return f"{lever.show(level, EXACT)} every {every}{first and f' from {first}'}, {len(times)} doses"
+    since = f" from {first}" if first and len(lever.cycle) == 1 else ""
+    return f"{lever.show(level, EXACT)} {show_dosing(lever, time_unit)}{since}, {len(times)} doses"
 
 
 def show_steps(schedule: Schedule, shown: Sequence[Lever], time_unit: str) -> tuple[str, list[list[str]]]:
@@ -92,6 +109,43 @@ def show_schedule(schedule: Schedule, levers: Sequence[Lever], time_unit: str, s
     return "; ".join(lines)
 
 
+def ending(problem: Problem, outcome: Outcome) -> str:
+    """Such as "the last dose, at day 5"."""
+    last = outcome.schedule[-1]
+    used = [lever for lever in problem.levers if last.levers[lever.name] != lever.baseline]
+    if all(lever.interval for lever in used):
+        return f"the last dose, at {show_moment(outcome.doses[-1].time, problem.units['time'])}"
+    return f"the schedule ends at {show_moment(last.end, problem.units['time'])}"
+
+
+def allowances(problem: Problem, outcome: Outcome, margin: float) -> str:
+    """The errors that go with a margin, as a phrase that can follow "with"; empty if there are none."""
+    error = float(problem.settings.reading_error(margin)) if outcome.rule else 0.0
+    up_to = "up to " if outcome.rule else ""
+    errors = [f"each {problem.model.domain.words().lever} {up_to}{margin:.1%} weaker or stronger"] if margin else []
+    if error:
+        errors.append(f"all readings up to {100 * error:.4g}% too high or too low")
+    tried = "" if checks_every_corner(outcome) else " (tried for all together, and for each against the rest)"
+    if outcome.rule:
+        tried = f" (in {margin_corners(outcome).shape[1]} combinations tried)"
+    return " and ".join(errors) + tried if errors else ""
+
+
+def show_dosing(lever: Lever, time_unit: str) -> str:
+    """How often a dosed lever is given, such as "every 12 hours, on days 1 to 5 of every 7"."""
+    interval = lever.interval or 0.0
+    hours = time_unit == "day" and interval < 2
+    every = f"every {24 * interval:.6g} hours" if hours else f"every {interval:.6g} {time_unit}s"
+    if len(lever.cycle) == 1:
+        return every
+    length = interval * len(lever.cycle)
+    days = sorted({math.floor(slot * interval + 1e-9) + 1 for slot, is_on in enumerate(lever.cycle) if is_on})
+    in_a_row = len(days) > 2 and days[-1] - days[0] == len(days) - 1
+    which = f"{days[0]} to {days[-1]}" if in_a_row else listed(list(map(str, days)))
+    on_days = f"on {time_unit}{'s' * (len(days) > 1)} {which} of each cycle of {length:.6g}"
+    return on_days if interval >= 1 else f"{every} {on_days}"
+
+
 def _every(time: float, time_unit: str) -> str:
     unit, scale = _tidy_unit([time], time_unit)
     count = f"{scale * time:.{EXACT - 2}g}"
@@ -100,7 +154,7 @@ def _every(time: float, time_unit: str) -> str:
 
 def _show_clause(clause: Clause, levers: Sequence[Lever], time_unit: str) -> str:
     def level(lever: Lever) -> str:
-        dosing = f" {_every(lever.interval, time_unit)}" if lever.interval else ""
+        dosing = f" {show_dosing(lever, time_unit)}" if lever.interval else ""
         return f"{lever.title} at {lever.show(clause.levers[lever.name], EXACT)}{dosing}"
 
     levels = listed([level(lever) for lever in levers if lever.name in clause.levers])
@@ -115,12 +169,13 @@ def _show_clause(clause: Clause, levers: Sequence[Lever], time_unit: str) -> str
 def rule_sentences(rule: Rule, problem: Problem) -> list[str]:
     """A rule as a law or a protocol would state it, with nothing rounded."""
     unit = problem.model.domain.time_unit
-    sentences = [f"Measure now and then {_every(rule.review, unit)}, and change nothing in between."]
+    sentences = [f"Measure at the start and {_every(rule.review, unit)} after, and change nothing in between."]
     sentences += [_show_clause(clause, problem.levers, unit) for clause in rule.clauses]
     names = [name for clause in rule.clauses for name in clause.levers]
     if len(set(names)) < len(names):
         sentences.append("Where two of these set one lever, the later counts.")
-    return [*sentences, f"The rule lapses at {show_moment(problem.settings.horizon, unit)}."]
+    sooner = f", or at the first review after {problem.model.domain.words().event}" if problem.event else ""
+    return [*sentences, f"The rule lapses at {show_moment(problem.settings.horizon, unit)}{sooner}."]
 
 
 def appraisal_sentences(problem: Problem, appraisal: Appraisal | None) -> list[str]:
@@ -130,7 +185,9 @@ def appraisal_sentences(problem: Problem, appraisal: Appraisal | None) -> list[s
     sentences = [f"{_worth(problem, appraisal)} {_payback(problem, appraisal)}"]
     if appraisal.money is not None:
         period = f" over the first {show_time(problem, problem.settings.horizon)}" if appraisal.held else ""
-        sentences.append(f"Money paid out or raised: {show_amount(appraisal.money, appraisal.currency)}{period}.")
+        sentences.append(
+            f"Money paid out, raised or forgone: {show_amount(appraisal.money, appraisal.currency)}{period}."
+        )
     if appraisal.parties:
         sentences.append(_who_loses(appraisal))
     return sentences
@@ -141,7 +198,9 @@ def price_sentences(outcome: Outcome) -> list[str]:
     problem = outcome.problem
     sentences = appraisal_sentences(problem, outcome.appraisal)
     if outcome.money is None or problem.settings.objective == "effort" or problem.effort_budget is not None:
-        sentences.append(f"Cost: {outcome.cost:.5g} {problem.units['cost']}.")
+        sentences.append(
+            f"{problem.model.domain.words().effort}: {show_amount(outcome.cost, problem.units['cost'], digits=5)}."
+        )
     return sentences
 
 

@@ -39,6 +39,7 @@ def paces(record: Record, coefficients: Array, background: Sequence[int] = ()) -
     middle = np.zeros((record.dimensions, 1))
     middle[len(record.decays) :] = 0.5
     slopes, jacobians = linearised(record, coefficients, middle)
+    jacobians[:, : len(record.decays), len(record.decays) :] = 0  # a stock's range is no measure of a logit's speed
     rates = np.abs(slopes) + np.abs(jacobians).sum(axis=2).T
     forgetting = decays(record, coefficients, middle)
     rates[: len(forgetting)] = np.where(forgetting > 0, forgetting, rates[: len(forgetting)])

@@ -33,7 +33,7 @@ def course(plan: Plan, idle: Outcome, portrait: Portrait | None, branches: Branc
     model = plan.outcome.problem.model
     when = ", under the conditions at the horizon" if model.system.drifts else ""
     if portrait:
-        caption = f"Where each state leads once the levers are back at baseline{when}, and the path taken."
+        caption = f"Where each state leads once nothing more is done{when}, and the path taken."
         if np.count_nonzero(portrait.stable) > 2:
             caption += " Each colour leads to the stable state within it."
         height = 1.8 if model.layout.dimensions == 1 else 3.7
@@ -60,7 +60,7 @@ def _movement(plan: Plan) -> Array:
     """How far each share and stock moves, over its range, the way to the target included."""
     shape = plan.outcome.problem.model.shape
     visited = np.column_stack([plan.outcome.coordinates, plan.target or plan.end])
-    return np.asarray(np.ptp(shape.amounts(visited), axis=1) / shape.sizes)
+    return np.asarray(np.ptp(shape.scaled(shape.amounts(visited)), axis=1))
 
 
 def main_row(plan: Plan, shape: Shape) -> int:
@@ -88,22 +88,23 @@ def _timeline(plan: Plan, idle: Outcome) -> Figure:
         panels = iter(canvas.subplots(count, sharex=True))
         tracks = []
         for alike in by_unit.values():
-            tracks += _draw_levers(next(panels), done, alike)
+            tracks += draw_levers(next(panels), done, alike)
         for rows in groups:
-            tracks += _draw_amounts(next(panels), done, rows, max(rows, key=lambda row: movement[row]))
+            tracks += draw_amounts(next(panels), done, rows, max(rows, key=lambda row: movement[row]))
         return tracks + _draw_welfare(next(panels), plan, idle)
 
+    measure = done.problem.model.domain.words().welfare.replace("Welfare", "welfare")
     what = "the shares, the stocks" if shape.stocks else "the shares"
     some = f" Of {len(shape.shown_rows)}, the {_MOST_LINES} that move most are drawn." * (drawn != shape.shown_rows)
     height = max(7.4, _PANEL_HEIGHT * count + 0.4 + 0.15 * (len(drawn) - 2))
-    return Figure("timeline", f"The schedule, {what} and welfare over time.{some}", draw, (_WIDTH, height))
+    return Figure("timeline", f"The schedule, {what} and {measure} over time.{some}", draw, (_WIDTH, height))
 
 
-def _legend_above(axes: Any, columns: int = 1) -> None:
+def legend_above(axes: Any, columns: int = 1) -> None:
     axes.legend(loc="lower left", bbox_to_anchor=(0, 0.97), ncols=columns, borderpad=0, labelspacing=0.2)
 
 
-def _draw_levers(axes: Any, done: Outcome, alike: Sequence[Lever]) -> list[Any]:
+def draw_levers(axes: Any, done: Outcome, alike: Sequence[Lever]) -> list[Any]:
     """Levers of one unit. Like its neighbours, it returns the tracks that the time slider follows."""
     for index, lever in enumerate(alike):
         style, colour = _LINE_STYLES[index % len(_LINE_STYLES)], COLOURS[(_FIRST_LEVER_COLOUR + index) % len(COLOURS)]
@@ -112,12 +113,12 @@ def _draw_levers(axes: Any, done: Outcome, alike: Sequence[Lever]) -> list[Any]:
     axes.update_datalim([(0, first.baseline)])
     label_lever(axes.yaxis, first)
     label = ("Dose" if first.interval else "Level") + (f" ({first.unit})" if first.unit else "")
-    axes.set_ylabel("Rate" if first.unit == "%" else fill(label, 18))
-    _legend_above(axes)
+    axes.set_ylabel("Level" if first.unit == "%" else fill(label, 18))
+    legend_above(axes)
     return [(axes, done.time, done.levels[lever.name]) for lever in alike]
 
 
-def _draw_amounts(axes: Any, done: Outcome, rows: Sequence[int], followed: int) -> list[Any]:
+def draw_amounts(axes: Any, done: Outcome, rows: Sequence[int], followed: int) -> list[Any]:
     shape = done.problem.model.shape
     amounts = shape.amounts(done.coordinates)
     for index, row in enumerate(rows):
@@ -126,7 +127,7 @@ def _draw_amounts(axes: Any, done: Outcome, rows: Sequence[int], followed: int) 
     if shape.is_share(rows[0]):
         label_share(axes.yaxis, "Share")
         axes.set_ylim(-0.04, 1.04)
-        _legend_above(axes)
+        legend_above(axes)
     else:
         axes.set_ylabel(fill(shape.labels[rows[0]], 16))
     return [(axes, done.time, amounts[followed])]
@@ -140,7 +141,7 @@ def _draw_welfare(axes: Any, plan: Plan, idle: Outcome) -> list[Any]:
     words = done.problem.model.domain.words()
     axes.set_ylabel(fill(welfare_label(words), 16))
     label_time(axes.xaxis, done.problem)
-    _legend_above(axes, columns=2)
+    legend_above(axes, columns=2)
     return [(axes, done.time, done.welfare)]
 
 
@@ -170,7 +171,7 @@ def _draw_bifurcation(plan: Plan, branches: Branches, canvas: Any) -> list[Any]:
     height = shape.amounts(done.coordinates)[row]
     draw_branches(axes, branches.diagram, lambda _, *coordinates: shape.amounts(np.array(coordinates))[row])
     axes.plot(done.exposure[lever.name], height, color=COLOURS[1], linewidth=1.2, label="Path")
-    label_lever(axes.xaxis, lever, " in the body" if lever.interval else " acting" if lever.half_life else "")
+    label_lever(axes.xaxis, lever, " in the body" if lever.interval else " acting" if lever.lags else "")
     if shape.is_share(row):
         label_share(axes.yaxis, shape.labels[row])
     else:

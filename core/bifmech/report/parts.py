@@ -39,6 +39,7 @@ class Table:
         columns: The headings.
         rows: Each with one cell for each column; None for an empty one.
         on_page: False for data that are only written as CSV, such as the points of a curve.
+        in_full: Whether the page shows every row, however many, and unfolded.
 
     >>> table = Table("costs", "Cost by lever.", ["Lever", "Cost"], [["tax", 1.5], ["grant", 4.0]])
     >>> table.to_frame()["Cost"].tolist()
@@ -50,6 +51,7 @@ class Table:
     columns: Sequence[str]
     rows: Sequence[Sequence[Any]]
     on_page: bool = True
+    in_full: bool = False
 
     @classmethod
     def of_frame(cls, name: str, caption: str, frame: Any) -> "Table":

@@ -14,7 +14,15 @@ from bifmech.planning.comparisons import Comparison
 from bifmech.planning.planner import Plan
 from bifmech.planning.robustness import Robustness
 from bifmech.planning.rounding import TIME_DIGITS, rounded_up
-from bifmech.planning.wording import listed, show_amount, show_moment, show_schedule, show_steps, used_levers
+from bifmech.planning.wording import (
+    allowances,
+    listed,
+    show_amount,
+    show_moment,
+    show_schedule,
+    show_steps,
+    used_levers,
+)
 from bifmech.report.parts import Figure, Section, Table, shown
 from bifmech.simulation.calendar import show_dates
 from bifmech.simulation.outcome import Outcome
@@ -39,7 +47,7 @@ def schedule_table(
         rows = [
             [show_dates(year, step.start, step.end, time_unit), *row] for step, row in zip(schedule, rows, strict=True)
         ]
-    caption = "The schedule. Other levers, and all levers outside these steps, stay at baseline."
+    caption = "The schedule. Nothing else is done, within these steps or outside them."
     return Table(name, caption, columns, rows)
 
 
@@ -90,10 +98,15 @@ def _no_return(plan: Plan, found: Robustness, levers: Sequence[Lever]) -> str:
 
 
 def certainty(plan: Plan, found: Robustness, asked: float, levers: Sequence[Lever]) -> Section:
-    tried = (
-        "every combination of levers" if checks_every_corner(plan.outcome) else "all levers, or each against the rest,"
-    )
+    words = plan.outcome.problem.model.domain.words()
+    tried = f"every combination of {words.lever}s"
+    if not checks_every_corner(plan.outcome):
+        tried = f"all {words.lever}s, or each against the rest,"
     survives = f"The switch survives {tried} {plan.margin:.1%} weaker or stronger; you asked for {asked:.1%}."
+    if plan.rule:
+        survives = (
+            f"The rule works with {allowances(plan.outcome.problem, plan.outcome, plan.margin or 0.0) or 'no errors'}."
+        )
     if asked:
         survives += _price_of_margin(plan, found)
     elif (plan.margin or 0) < 0.01:
@@ -103,7 +116,7 @@ def certainty(plan: Plan, found: Robustness, asked: float, levers: Sequence[Leve
         )
     text = [survives, _no_return(plan, found, levers)]
     paper = plan.outcome.problem.model.system.paper
-    if paper is None:
+    if paper is None or not words.learners:
         return Section("robustness", "How sure it is", text, facts=asdict(found))
     if not found.learners:
         return Section(
@@ -131,7 +144,8 @@ def certainty(plan: Plan, found: Robustness, asked: float, levers: Sequence[Leve
 def measures(plan: Plan, done: Outcome | None) -> dict[str, Any]:
     """What a table shows of a schedule, by heading."""
     unit, money = plan.units["time"], plan.units.get("money")
-    columns: dict[str, Any] = {f"Effort ({plan.units['cost']})": done and done.cost}
+    effort = plan.outcome.problem.model.domain.words().effort.replace("Cost", "Effort")
+    columns: dict[str, Any] = {f"{effort} ({plan.units['cost']})": done and done.cost}
     if money:
         columns[f"Money ({money})"] = done and done.money
     if plan.appraisal:
@@ -184,6 +198,15 @@ def alternatives(
     return Section("comparisons", "Other ways to do it", figures=figures, tables=tables, facts=facts)
 
 
+def _unused_settings(scenario: Scenario) -> list[str]:
+    """Those that have no bearing on this scenario."""
+    objective = scenario.plan.objective
+    names = ["target", "tolerance"] if objective == "delay" else ["event", "cure"] * (scenario.document.trial is None)
+    if not scenario.domain.words().currency and objective != "welfare":
+        names += ["discount_rate", "effort_price"]
+    return [f"plan.{name}" for name in names]
+
+
 def assumptions(scenario: Scenario) -> Section:
     def value(item: Any) -> str:
         if isinstance(item, dict):
@@ -196,6 +219,7 @@ def assumptions(scenario: Scenario) -> Section:
             else shown(item)
         )
 
+    unused = _unused_settings(scenario)
     rows = []
     for entry in scenario.entries():
         default = entry.declared.source if entry.declared and not entry.given else ""
@@ -205,7 +229,7 @@ def assumptions(scenario: Scenario) -> Section:
             source = "chosen" if entry.given else "default"
         else:
             source = "assumed" + ("" if entry.given else f" (the default{'; ' * bool(default)}{default})")
-        if entry.value not in (None, (), {}):
+        if entry.value not in (None, (), {}, "") and (entry.given or entry.path not in unused):
             rows.append(
                 [
                     entry.path,
@@ -231,33 +255,45 @@ def assumptions(scenario: Scenario) -> Section:
 
 
 _PAPER = "Yang, Basanta and Piliouras, Bifurcation Mechanism Design, Games, 2018"
-_TWO_BY_TWO = (
-    f"Two populations play a 2x2 game and follow Boltzmann Q-learning dynamics ({_PAPER}, Eq. 2), whose rest points "
-    "are logit quantal response equilibria. All equilibria were found from a scalar fixed-point map that has at most "
-    "three."
-)
-_POPULATIONS = (
-    f"Each population follows Boltzmann Q-learning dynamics ({_PAPER}, Eq. 2, for any number of actions), and any "
-    "stocks follow their own equations."
+_LEARNING = "Boltzmann Q-learning dynamics"
+_SELECTION = "replicator dynamics, with any noise as an entropy term"
+_ROOTS = (
+    "Its rest points are logit quantal response equilibria, and all were found from a scalar fixed-point map that has "
+    "at most three."
 )
 _PROVED = (
     "Interval arithmetic proved the list of the baseline's equilibria complete, and eigenvalues gave their stability."
 )
 _UNPROVED = "The baseline's equilibria were searched for from many starts, and their list is not proved complete."
-_PLANNING = (
-    "The dynamics were integrated "
-    "in logits by an adaptive Taylor method with a local error of 1e-9. Schedules were searched by differential "
-    "evolution over one pulse, or one clause of a rule, for each lever and direction, "
-    "so the plan is the best found, not a proved optimum. "
-    "It was then replayed, at the stated margin too, and counts as lasting only if the state lies in the target's "
-    "basin once every lever has returned to baseline. The verdict 'impossible' rests on a region that no allowed "
-    "lever levels lead out of, never on a failed search. Results are those of the model with the parameters above."
+_INTEGRATION = "The dynamics were integrated in logits by an adaptive Taylor method with a local error of 1e-9."
+_SEARCH = (
+    "The plan was searched for by differential evolution over one pulse, or one clause of a rule, for each {lever} and "
+    "direction, so it is the best found, not a proved optimum."
+)
+_SWITCHING = (
+    "It was then replayed, at the stated margin too, and counts as lasting only if the state goes on to the target "
+    "once every {lever} has ended. The verdict 'impossible' rests on a region that no allowed levels lead out of, "
+    "never on a failed search."
+)
+_DELAYING = (
+    "Fixed schedules were also built step by step, from the least that keeps {event} away. Every time shown comes from "
+    "a replay, and the margin was tried with each error at both of its ends."
 )
 
 
 def methods(plan: Plan) -> Section:
-    model = plan.outcome.problem.model
-    system = (
-        _TWO_BY_TWO if model.system.paper else f"{_POPULATIONS} {_PROVED if model.landscape.complete[0] else _UNPROVED}"
-    )
-    return Section("methods", "Methods", [f"{system} {_PLANNING}"])
+    problem = plan.outcome.problem
+    model, words = problem.model, problem.model.domain.words()
+    dynamics = f"{_LEARNING if words.learners else _SELECTION} ({_PAPER}, Eq. 2"
+    if model.system.paper:
+        sentences = [f"Two populations play a 2x2 game and follow {dynamics})."]
+    else:
+        sentences = [
+            f"Each population follows {dynamics}, for any number of types or actions).",
+            "Any other quantity follows its own equation.",
+        ]
+    if not problem.event:
+        sentences.append(_ROOTS if model.system.paper else _PROVED if model.landscape.complete[0] else _UNPROVED)
+    planning = f"{_SEARCH} {_DELAYING if problem.event else _SWITCHING}".format(lever=words.lever, event=words.event)
+    sentences += [_INTEGRATION, planning, "Results are those of the model with the parameters above."]
+    return Section("methods", "Methods", [" ".join(sentences)])

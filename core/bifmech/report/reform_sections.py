@@ -9,7 +9,7 @@ from typing import Any
 from bifmech.domain.declaration import percent
 from bifmech.planning.comparisons import Comparison
 from bifmech.planning.planner import Plan
-from bifmech.planning.wording import rule_sentences, show_amount, show_schedule
+from bifmech.planning.wording import rule_sentences, show_mean, show_schedule
 from bifmech.report.charts import label_share, label_time
 from bifmech.report.colours import COLOURS
 from bifmech.report.course import main_row
@@ -17,7 +17,6 @@ from bifmech.report.parts import Figure, Section, Table
 from bifmech.report.plan_sections import measures, welfare_label
 from bifmech.simulation.outcome import Outcome
 from bifmech.studies.rivals import Rival
-from bifmech.studies.shares import Mean
 
 _LEGEND_WIDTH = 40  # letters
 _LEGEND_LINE = 0.19  # inches
@@ -85,22 +84,13 @@ def side_by_side(plan: Plan, idle: Outcome, compared: Sequence[Comparison]) -> S
     )
 
 
-def _with_interval(mean: Mean | None, *, signed: bool = False) -> str | None:
-    if mean is None:
-        return None
-    if mean.interval is None:
-        return show_amount(mean.value, signed=signed)
-    low, high = (show_amount(end, signed=signed) for end in mean.interval)
-    return f"{show_amount(mean.value, signed=signed)} ({low} to {high})"
-
-
 def _against(first: Rival, other: Rival, headings: dict[str, str]) -> str:
     sentence = (
         f"Member by member, '{first.name}' works for {other.only_first_works:,} for whom '{other.name}' fails, and "
         f"fails for {other.only_this_works:,} for whom that works."
     )
     if measure := next((name for name in reversed(headings) if name in other.extra), None):
-        difference = _with_interval(other.extra[measure], signed=True)
+        difference = show_mean(other.extra[measure], signed=True)
         sentence += f" {headings[measure]} under '{other.name}' differs from that under '{first.name}' by {difference}."
     return sentence
 
@@ -110,15 +100,18 @@ def under_uncertainty(plan: Plan, found: Sequence[Rival]) -> Section:
     currency = plan.units.get("money")
     headings = {"cost": f"Mean effort in {plan.units['cost']}", "money": f"Mean money in {currency}"}
     headings["net_present_value"] = "Mean net present value"
+    headings["event_time"] = f"Mean {plan.units['time']}s to {problem.model.domain.words().event}, up to the horizon"
     headings = {name: heading for name, heading in headings.items() if name in found[0].means}
     rows = []
     for rival in found:
         low, high = map(percent, rival.works.interval)
         works = None if rival.works.share is None else f"{percent(rival.works.share)} ({low} to {high})"
-        means = [_with_interval(rival.means.get(name), signed=name == "net_present_value") for name in headings]
+        means = [show_mean(rival.means[name], signed=name == "net_present_value") for name in headings]
         rows.append([rival.name, works, *means])
     error = float(problem.settings.reading_error(problem.settings.margin))
     goal = "meets the level by the horizon" if problem.level else "ends up at the member's own target"
+    if problem.event:
+        goal = f"puts off {problem.model.domain.words().event}"
     text = [
         f"Each was run on the same members of the cohort. It works if it {goal}, and that is counted among the "
         f"{found[0].works.total:,} members that need help. A rule's readings have independent normal errors, with a "

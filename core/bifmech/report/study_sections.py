@@ -21,6 +21,7 @@ from bifmech.studies.worth import Worth
 _VERDICTS = dict(
     zip(("switch", "impossible", "hold", "not-found", "fragile", "reach", "failed", "no-gain"), COLOURS, strict=True)
 )
+_VERDICTS["delay"] = _VERDICTS["reach"]  # no sweep has both
 _MEANINGS = {
     "unbounded": "the best fit is Nash play, so the data set no upper limit on precision",
     "zero": "the choices follow the payoffs no better than chance, so the temperature is infinite",
@@ -43,6 +44,8 @@ def sweep_section(sweep: Sweep, units: dict[str, str], welfare: str) -> Section:
             "net_present_value": f"Net present value\n({units['money']})",
             "money": f"Money\n({units['money']})",
         }
+    if "event_time" in frame and "delay" in palette:
+        measures = {"event_time": f"Time to the event ({units['time']}s)", "cost": f"Cost ({units['cost']})"}
     mapped = next(iter(measures))
     marks = {
         "hue": "verdict",
@@ -85,11 +88,13 @@ def sweep_section(sweep: Sweep, units: dict[str, str], welfare: str) -> Section:
 
     def costs(canvas: Any) -> None:
         axes = canvas.subplots()
-        switching = frame.assign(shown=frame[mapped].where(frame["verdict"].isin(["switch", "fragile", "reach"])))
+        switching = frame.assign(
+            shown=frame[mapped].where(frame["verdict"].isin(["switch", "fragile", "reach", "delay"]))
+        )
         canvas.colorbar(_cells(axes, switching, names, "shown", cmap="cividis"), label=measures[mapped])
 
     figures = [Figure("regimes", "The verdict in each scenario.", along if len(names) == 1 else regimes, (5.5, 4.2))]
-    if sweep.gridded and len(names) == 2 and palette.keys() & {"switch", "fragile", "reach"}:
+    if sweep.gridded and len(names) == 2 and palette.keys() & {"switch", "fragile", "reach", "delay"}:
         caption = f"The {mapped.replace('_', ' ')} of a temporary schedule, where there is one."
         figures.append(Figure("sweep-cost", caption, costs, (5.5, 4.2)))
     facts = sweep.to_dict()
@@ -137,6 +142,8 @@ def cohort_section(cohort: Cohort, problem: Problem) -> Section:
     subject = "rule" if cohort.rule else "schedule"
     works = "meets the level for" if problem.level else "switches"
     stuck = "short of the level if left alone" if problem.level else "bistable and not bound for their target anyway"
+    if problem.event:
+        works, stuck = f"puts off {problem.model.domain.words().event} for", "bound for it within the horizon"
     text = [
         f"The {subject} {works} {cohort.of_all} of all members. Of those that are stuck, meaning {stuck}, it {works} "
         f"{cohort.of_stuck}."

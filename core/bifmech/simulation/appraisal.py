@@ -82,7 +82,7 @@ def goes_on(settings: PlanSettings, table: Timetable, released: Trace) -> Array:
     """For each member, whether the schedule is a hold: it runs to the horizon, and is no switch done by then."""
     model = released.done.model
     to_horizon = table.last_active() >= settings.horizon
-    if settings.reach or not to_horizon.any():
+    if settings.reach or settings.objective == "delay" or not to_horizon.any():
         return np.zeros(model.size, dtype=bool)
     in_time = released.arrival(settings.tolerance) <= settings.horizon
     return np.asarray(to_horizon & ~(in_time & (model.unaided != model.target_slot)))

@@ -78,6 +78,20 @@ class Curve:
         highest = np.argsort(values.max(axis=1))[-_PEAK_PANELS:]
         return float((values[highest] @ _fine_interpolation(self.parts).T).max())
 
+    def first_above_zero(self) -> Array:
+        """For each member, when it first rises above zero, between the nodes too; infinite if it never does."""
+        times = np.full(self.values.shape[2], np.inf)
+        for member, values in enumerate(self.values.transpose(2, 0, 1)):
+            near = np.flatnonzero(values.max(axis=1) + np.ptp(values, axis=1) > 0)  # no polynomial overshoots by more
+            fine = values[near] @ _fine_interpolation(self.parts).T
+            if (fine > 0).any():
+                row, point = np.unravel_index((fine > 0).argmax(), fine.shape)
+                before = fine[row, max(point - 1, 0)]
+                place = point - 1 + before / (before - fine[row, point]) if point else 0.0
+                start, end = self.edges[near[row] : near[row] + 2]
+                times[member] = start + place / (_FINE_POINTS - 1) * (end - start)
+        return times
+
     def last_above_zero(self) -> Array:
         """For each member, the time from which it stays at or below zero: 0 if always, and infinite if never."""
         above = self.values.max(axis=1) > 0

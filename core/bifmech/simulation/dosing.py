@@ -7,7 +7,7 @@ from fractions import Fraction
 
 from bifmech.domain.lever import Lever
 from bifmech.errors import InputError
-from bifmech.simulation.schedule import MAX_STEPS, Schedule, Step, check_schedule, dose_times
+from bifmech.simulation.schedule import MAX_STEPS, Schedule, Step, check_schedule, dose_times, refuse_rest_days
 
 _DIGITS = 12  # times that agree to these are one time
 _FINEST_FRACTION = 86_400  # a second of a day
@@ -48,6 +48,7 @@ def doses(schedule: Schedule, levers: Sequence[Lever]) -> list[Dose]:
 
 def steps_for_doses(rows: Schedule, places: Sequence[str], levers: Sequence[Lever], horizon: float) -> list[Step]:
     """Checked steps that give what these rows do. A row of no length is one dose; `places` name the rows."""
+    refuse_rest_days(rows, levers, places)
     by_time: dict[float, dict[str, float]] = {}
     place_of: dict[float, str] = {}
     moments: dict[str, float] = {}

@@ -1,23 +1,30 @@
 """Follows many rules at once, review by review, to find the schedules that they come to."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from bifmech.domain.lever import Lever
+from bifmech.errors import InputError
 from bifmech.kernels.arrays import Array, Numbers, check_size
 from bifmech.kernels.integrator import integrate
+from bifmech.simulation.conditions import Condition
+from bifmech.simulation.curves import node_places
+from bifmech.simulation.events import Stopwatch
 from bifmech.simulation.gauges import Gauge, Meter
 from bifmech.simulation.model import Model
-from bifmech.simulation.rules import Condition, Rule
+from bifmech.simulation.rules import Rule
 from bifmech.simulation.runs import Snapshot, run
 from bifmech.simulation.timetable import Timetable
 
 MAX_REVIEWS = 20_000
 ALWAYS = -np.inf  # as a bound
 NEVER = np.inf
+_LOOKS = 256  # for an event within the horizon, at the least
+_STRETCHES = 8  # of the horizon, after each of which runs that are all over are followed no further
 _MOST_TABLED = 5  # clauses; each one more doubles the patterns of on and off
 _ON_TIME = 1e-9  # of a review; forgives the rounding of times such as 1/3
 
@@ -26,6 +33,17 @@ def review_times(every: float, horizon: float) -> Array:
     """Each review from time 0, and then the horizon."""
     check_size(horizon / every, "reviews", MAX_REVIEWS)
     return np.append(every * np.arange(np.ceil(horizon / every - _ON_TIME)), horizon)
+
+
+def check_review(every: float | None, levers: Sequence[Lever], horizon: float) -> None:
+    if every is None:
+        return
+    review_times(every, horizon)
+    for lever in levers:
+        if lever.interval and lever.kinetics and lever.kinetics.infusion:
+            doses = every / lever.interval
+            if not math.isclose(doses, round(doses)):
+                raise InputError(f"could fall within an infusion of {lever.name}; make it a multiple of its interval")
 
 
 @dataclass(frozen=True)
@@ -87,6 +105,24 @@ class Rules:
             resume=Tests.of([clause.resume for clause in clauses], gauges, NEVER),
         )
 
+    @classmethod
+    def stacked(cls, rules: Sequence[Rule], levers: Sequence[Lever]) -> Self:
+        """Rules that differ only in their numbers."""
+        each = [cls.of(rule, levers) for rule in rules]
+        first = each[0]
+        if not all(
+            (one.review, one.gauges) == (first.review, first.gauges) and np.array_equal(one.sets, first.sets)
+            for one in each
+        ):
+            raise InputError("must differ only in their levels and thresholds", "rules")
+
+        def joined(name: str) -> Tests:
+            parts = zip(*(astuple(getattr(one, name)) for one in each), strict=True)
+            return Tests(*map(np.hstack, parts))
+
+        push = np.concatenate([one.push for one in each], axis=2)
+        return replace(first, push=push, when=joined("when"), until=joined("until"), resume=joined("resume"))
+
     @property
     def size(self) -> int:
         return int(self.push.shape[2])
@@ -124,20 +160,31 @@ class _Stepper:
             push = np.stack([rules.pushes(is_on) for is_on in patterns], axis=1)
             self.record, self.fields = model.equations(model.levels(push), 0.0, push[0])
 
-    def advance(self, knots: Array, is_on: Array, push: Array) -> None:
-        """Between two knots (2, n), with these clauses on, which give this push (levers, n)."""
+    def advance(self, knots: Array, is_on: Array, push: Array, parts: int) -> tuple[Array, Array]:
+        """Between two knots (2, n), with these clauses on, which give this push (levers, n).
+
+        Returns the times (points, n) and coordinates (d, points, n) on the way, in at least so many `parts`.
+        """
         if self.fields is None:
-            self.now = run(self.model, Timetable(knots, push[:, None]), washout=False, start=self.now).final
-            return
-        field = self.fields[:, self.bits @ is_on, self.members]
-        (states,) = integrate(self.record, self.now.states, field[None, :, None], knots[1:] - knots[0])
-        self.now = Snapshot(states, self.now.acting)
+            parts = 1 if push.any() and any(lever.interval for lever in self.model.levers) else parts
+            done = run(self.model, Timetable(knots, push[:, None]), parts=parts, washout=False, start=self.now)
+            self.now = done.final
+            return done.path_time, done.coordinates
+        field = self.fields[:, self.bits @ is_on, self.members][None, :, None].repeat(parts, axis=0)
+        times = knots[0, :1] + (knots[1, :1] - knots[0, :1]) * node_places(parts)[:, None]
+        path = integrate(self.record, self.now.states, field, times[1:] - times[:-1])
+        path = np.concatenate([self.now.states[None], path])
+        self.now = Snapshot(path[-1], self.now.acting)
+        return times, self.model.layout.coordinates(path.swapaxes(0, 1))
 
 
-def enact(model: Model, rules: Rules, horizon: float, misread: Numbers = 1.0) -> Timetable:
+def enact(
+    model: Model, rules: Rules, horizon: float, misread: Numbers = 1.0, stopwatch: Stopwatch | None = None
+) -> Timetable:
     """The schedules that the rules come to, with a segment for each review.
 
-    Every reading is multiplied by `misread`, which broadcasts to (reviews, n).
+    Every reading is multiplied by `misread`, which broadcasts to (reviews, n). With a `stopwatch`, a rule ends at
+    the first review after its event or its cure.
     """
     times = review_times(rules.review, horizon)
     size = max(model.size, rules.size)
@@ -147,11 +194,34 @@ def enact(model: Model, rules: Rules, horizon: float, misread: Numbers = 1.0) ->
     is_on = np.zeros((rules.push.shape[1], size), dtype=bool)
     has_started = is_on.copy()
     meter, stepper = Meter(model, rules.gauges), _Stepper(model, rules, size)
+    parts = math.ceil(_LOOKS * rules.review / horizon) if stopwatch else 1
+    coordinates = model.layout.coordinates(stepper.now.states[:, None])
+    goes_on = np.ones(size, dtype=bool)
     for review, error in enumerate(errors):
-        readings = error * meter.read(model.layout.coordinates(stepper.now.states)) if rules.gauges else error[None]
+        readings = error * meter.read(coordinates[:, -1]) if rules.gauges else error[None]
         starts = np.where(has_started, rules.resume.hold(readings), rules.when.hold(readings))
         has_started |= starts
-        is_on = (is_on | starts) & ~rules.until.hold(readings)
+        is_on = (is_on | starts) & ~rules.until.hold(readings) & goes_on
         push[:, review] = rules.pushes(is_on)
-        stepper.advance(knots[review : review + 2], is_on, push[:, review])
+        times, coordinates = stepper.advance(knots[review : review + 2], is_on, push[:, review], parts)
+        if stopwatch:
+            stopwatch.see(times, coordinates)
+            goes_on = stopwatch.is_running
+            if not goes_on.any():
+                break
     return Timetable(knots, push)
+
+
+def watch(model: Model, table: Timetable, horizon: float, stopwatch: Stopwatch) -> None:
+    """Show a stopwatch some schedules' runs up to the horizon, or until it has stopped for all of them."""
+    now = None
+    # An infusion is not carried from one stretch to the next.
+    has_infusions = any(lever.kinetics and lever.kinetics.infusion for lever in model.levers)
+    for times in np.array_split(np.linspace(0, horizon, _LOOKS + 1)[1:], 1 if has_infusions else _STRETCHES):
+        begin = times[0] - horizon / _LOOKS
+        stretch = replace(table, knots=table.knots.clip(begin, times[-1])).with_times(times[:, None])
+        done = run(model, stretch, washout=False, start=now)
+        stopwatch.see(done.path_time, done.coordinates)
+        now = done.final
+        if not stopwatch.is_running.any():
+            return

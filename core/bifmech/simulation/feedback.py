@@ -7,7 +7,7 @@ import numpy as np
 
 from bifmech.errors import InputError
 from bifmech.kernels.arrays import point
-from bifmech.simulation.enacting import review_times
+from bifmech.simulation.enacting import check_review, review_times
 from bifmech.simulation.problem import Problem
 from bifmech.simulation.runs import Snapshot, run
 from bifmech.simulation.schedule import Step, check_schedule, to_schedule
@@ -23,6 +23,7 @@ def follow(problem: Problem, policy: Policy, every: float) -> list[Step]:
     model, horizon = problem.model, problem.settings.horizon
     if not every > 0:
         raise InputError("must be above zero", "every")
+    check_review(every, problem.levers, horizon)
     knots = review_times(every, horizon)
     levels: Mapping[str, float] = {lever.name: lever.baseline for lever in problem.levers}
     state = Snapshot(model.start, [0.0] * len(problem.levers))

@@ -30,7 +30,7 @@ def first_at_or_below_zero(time: Array, values: Array) -> Array:
 
 @dataclass(frozen=True)
 class Level:
-    """What `reach` asks for: the `least` of some amounts, by their `rows` in the shape, all to hold at one moment."""
+    """What `reach` asks for: the `least` of some scaled amounts, by their `rows`, all to hold at one moment."""
 
     shape: Shape
     rows: Array
@@ -43,7 +43,7 @@ class Level:
             rows = np.flatnonzero(~np.isnan(least))
             if any(shape.is_share(int(row)) and not 0 < least[row] < 1 for row in rows):
                 raise InputError("must be above 0 and below 1 for a share, as no share ever comes to either")
-        return cls(shape, rows, least[rows])
+        return cls(shape, rows, shape.scaled(least)[rows])
 
     def raises(self, rows: Collection[int]) -> bool:
         """Whether any of these amounts is among those asked for."""
@@ -51,8 +51,8 @@ class Level:
 
     def gaps(self, coordinates: Array) -> Array:
         """How far states (d, ...) are below each bound, as shares of its range; met where none is above zero."""
-        short = self.least - self.shape.amounts(coordinates)[self.rows].T
-        return np.asarray((short / self.shape.sizes[self.rows]).T)
+        scaled = self.shape.scaled(self.shape.amounts(coordinates))
+        return np.asarray((self.least - scaled[self.rows].T).T)
 
     def gap(self, done: Run, horizon: float) -> Array:
         """For each run, the least distance from the level at any point by the horizon; negative past the level."""

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bifmech.domain.checks import peak_exposure
 from bifmech.domain.lever import Lever
 from bifmech.kernels.arrays import Array
 from bifmech.kernels.integrator import integrate
-from bifmech.simulation.exposure import exposures, with_doses
+from bifmech.simulation.exposure import Acting, exposures, with_doses
 from bifmech.simulation.model import Model
 from bifmech.simulation.runs import Run, Snapshot, run, varying_pieces
 from bifmech.simulation.timetable import Timetable
@@ -40,7 +39,7 @@ class Sustained:
 
 def cycle_length(levers: Sequence[Lever]) -> float:
     """The time after which all doses repeat, or the nearest to one for intervals that never meet; 0 without doses."""
-    intervals = np.array([lever.interval for lever in levers if lever.interval is not None])
+    intervals = np.array([lever.interval * len(lever.cycle) for lever in levers if lever.interval is not None])
     if not len(intervals):
         return 0.0
     lengths = intervals.max() * np.arange(1, _LONGEST_CYCLE + 1)
@@ -74,7 +73,7 @@ def over_next_cycle(model: Model, push: Array, start: Snapshot, period: Array) -
 
 def _undosed_means(model: Model, push: Array, start: Snapshot, period: Array) -> Sustained:
     levers = zip(model.levers, push, start.acting, strict=True)
-    acting = model.levels([now if lever.half_life is None else lagged for lever, now, lagged in levers])
+    acting = model.levels([np.atleast_2d(lagged)[0] if lever.lags else now for lever, now, lagged in levers])
     moment = model.at_rest(acting, start.states)
     still = Sustained(moment.coordinates, model.welfare(moment), model.value(moment), period)
     if not period.any():
@@ -94,17 +93,24 @@ def _undosed_means(model: Model, push: Array, start: Snapshot, period: Array) ->
 
 def long_run(model: Model, push: Array, states: Array) -> Sustained:
     """Where pushes (levers, n) left on for ever lead from these states (d, n), under the conditions at the horizon."""
-    # Just before a dose, what acts is the steady peak less that dose.
-    acting = [
-        level if lever.interval is None else peak_exposure(lever, level) - level
-        for lever, level in zip(model.levers, push, strict=True)
-    ]
+    acting = _steady_trough(model, push) if cycle_length(model.levers) else list(push)
     if cycle_length(model.levers):
         states = _onto_orbit(model.frozen(), push, Snapshot(states, acting))
         period = np.zeros(states.shape[1])
     else:
         states, period = model.settle(model.levels(push), states)
     return over_next_cycle(model, push, Snapshot(states, acting), period)
+
+
+def _steady_trough(model: Model, push: Array) -> Acting:
+    """What acts as each cycle of doses begins, once they have built up: a geometric series of what one cycle leaves."""
+    table = _one_cycle(model, push)
+    after_one = exposures(model.levers, table, [0.0] * len(push))
+    last_span, length = table.knots[-1] - table.knots[-2], table.knots[-1]
+    return [
+        level if one.rates is None else one.left(last_span) / -np.expm1(-one.rates * length)
+        for level, one in zip(push, after_one, strict=True)
+    ]
 
 
 def left_alone(model: Model, states: Array) -> Sustained:

@@ -14,12 +14,14 @@ from bifmech.errors import InputError, located
 from bifmech.kernels.arrays import Array, Numbers
 from bifmech.kernels.fates import PURE_START, LongAfter
 from bifmech.kernels.integrator import integrate
-from bifmech.kernels.pieces import fit_pieces
+from bifmech.kernels.pieces import FIT_TOLERANCE, fit_pieces
 from bifmech.kernels.record import Record
 from bifmech.simulation.systems import system_for
-from bifmech.simulation.systems.base import Landscape
+from bifmech.simulation.systems.base import Landscape, Unexplored
 
 NO_TARGET = -9  # the target's slot where there is no stable state; no run's fate equals it
+_PACES_A_HORIZON = 50  # where there are no equilibria to give a pace
+_ROUGH_FIT = 3e-3
 _TIED = 1e-9  # values that differ by less than this share are equal
 
 
@@ -27,7 +29,8 @@ class Model:
     """One system or, where the domain's parameters are arrays of length `size`, that many.
 
     `start` and `target` are as a scenario writes them; `start` may also be states (d, n). Conditions that drift are
-    frozen from the `horizon` on, and the `landscape` is that of the frozen game at baseline.
+    frozen from the `horizon` on, and the `landscape` is that of the frozen game at baseline. With a `target` of None,
+    no equilibria are looked for.
     """
 
     def __init__(self, domain: BaseDomain, start: Any, target: Any, horizon: float, size: int = 1) -> None:
@@ -35,18 +38,21 @@ class Model:
         self.size = size
         self.horizon = horizon
         self.earliest = 0.0  # the time that the conditions start from
+        self.fit_tolerance = FIT_TOLERANCE  # of coefficients that vary in time
         self.system = system_for(domain, size)
         self.shape = self.system.shape
         self.layout = self.shape.layout
         self.levers = checked_levers(domain)
-        self.delayed = any(lever.half_life is not None for lever in self.levers)
+        self.delayed = any(lever.lags for lever in self.levers)
         self.baseline = self.levels([np.zeros(size)] * len(self.levers))
-        self.landscape = self.system.landscape(self.baseline, horizon)
+        self.asked = target
+        self.landscape: Landscape = Unexplored(self.layout.dimensions, size, horizon / _PACES_A_HORIZON)
+        if target is not None:
+            self.landscape = self.system.landscape(self.baseline, horizon)
         self.values = self._values(self.landscape, horizon)
         with located("start"):
             self.start = self._start(start)
         self.unaided = self.landscape.destination(self._drifted(self.start))
-        self.asked = target
         with located("plan.target"):
             self._aim(self._target_slot(target))
 
@@ -69,7 +75,9 @@ class Model:
         return state
 
     def _resting_start(self, place: str) -> Array:
-        landscape = self.system.landscape(self.baseline, 0.0) if self.system.drifts else self.landscape
+        landscape = (
+            self.system.landscape(self.baseline, 0.0) if self.system.drifts or self.asked is None else self.landscape
+        )
         slot = _extreme(self._values(landscape, 0.0), place)
         start = _in_slot(landscape, slot)
         if landscape.is_pure(start).any():
@@ -81,7 +89,7 @@ class Model:
 
     def _drifted(self, states: Array) -> Array:
         """Where states are, unaided, once the conditions have stopped drifting."""
-        if not self.system.drifts:
+        if not self.system.drifts or self.asked is None:
             return states
 
         def field_at(_: Array, elapsed: Array) -> Array:
@@ -91,9 +99,11 @@ class Model:
         return np.asarray(integrate(self.record, states, *pieces)[-1])
 
     def _target_slot(self, place: Any) -> Array:
+        if place is None:
+            return np.full(self.size, NO_TARGET)
         if not isinstance(place, str):
             amounts = self.shape.amounts(self.layout.coordinates(self.landscape.stable.swapaxes(0, 1)))
-            gaps = (amounts - self.shape.place(place)[:, None, None]) / self.shape.sizes[:, None, None]
+            gaps = self.shape.scaled(amounts) - self.shape.scaled(self.shape.place(place))[:, None, None]
             distance = np.nansum(gaps**2, axis=0)  # over the amounts that the target names
             distance[np.isnan(self.values)] = np.nan  # in the slots that a member does not fill
             return _extreme(-distance, "best")
@@ -129,6 +139,12 @@ class Model:
         frozen = copy(self)
         frozen.earliest = self.horizon
         return frozen
+
+    def roughly(self) -> "Model":
+        """The same, following doses and drift only closely enough to time an event to about four digits."""
+        rough = copy(self)
+        rough.fit_tolerance = _ROUGH_FIT
+        return rough
 
     def read_as(self, parameters: Mapping[str, object]) -> "Model":
         """The same system from the same state, with welfare counted under other parameters."""

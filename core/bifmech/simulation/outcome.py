@@ -12,9 +12,13 @@ from bifmech.domain.settings import FORMAT
 from bifmech.kernels.arrays import Array, Coordinates, Numbers, point
 from bifmech.kernels.fates import CYCLING
 from bifmech.simulation.appraisal import Appraisal, appraisal_fields, appraise, for_all_time, is_appraised
+from bifmech.simulation.conditions import read_condition
 from bifmech.simulation.curves import Curve
 from bifmech.simulation.dosing import Dose, doses
 from bifmech.simulation.enacting import Rules
+from bifmech.simulation.events import Event
+from bifmech.simulation.exposure import peak_exposures
+from bifmech.simulation.gauges import Gauge, Meter
 from bifmech.simulation.limits import limits_passed
 from bifmech.simulation.problem import Courses, Problem
 from bifmech.simulation.rules import Rule
@@ -138,9 +142,39 @@ class Outcome:
 
     @cached_property
     def event_time(self) -> float | None:
-        """When the level of `reach` is first met; None if it never is, or the scenario asks for none."""
-        level = self.problem.level
+        """When the event to put off first comes, or the level of `reach` is first met; None if never."""
+        level, event = self.problem.level, self.problem.event
+        if event:
+            return _finite(event.times(self.trace.done)[0][0])
         return level.first_met(self.trace.done) if level else None
+
+    @cached_property
+    def cure_time(self) -> float | None:
+        """When the scenario's `cure` first holds, if that is before the event."""
+        return _finite(self.problem.event.times(self.trace.done)[1][0]) if self.problem.event else None
+
+    def time_of(self, condition: str) -> float | None:
+        """When a condition such as "size > 200 %" first holds, be that after the horizon; None if it never does."""
+        return _finite(Event(read_condition(condition, self.problem.model), None).times(self.trace.done)[0][0])
+
+    @cached_property
+    def peak_exposure(self) -> dict[str, float]:
+        """The most of each lever that ever reaches the game, as its distance from baseline."""
+        peaks = peak_exposures(self.problem.levers, self.problem.timetable(self.schedule))
+        return {lever.name: float(peak[0]) for lever, peak in zip(self.problem.levers, peaks, strict=True)}
+
+    def reading(self, name: str) -> Array:
+        """A share, a stock or a marker at each time, by its name."""
+        model = self.problem.model
+        return np.asarray(Meter(model, [Gauge.named(name, model)]).read(self.coordinates)[0])
+
+    def efforts(self, until: float = np.inf) -> dict[str, float]:
+        """Each lever's own unweighted effort before a time: for a drug, the total of its doses."""
+        table = self.problem.timetable(self.schedule).stopped_at(np.array([until]))
+        return {
+            lever.name: float(f"{total[0]:.12g}")
+            for lever, total in zip(self.problem.levers, self.problem.totals(table), strict=True)
+        }
 
     @property
     def goal_time(self) -> float | None:
@@ -163,6 +197,13 @@ class Outcome:
     @property
     def lasting_effect(self) -> str:
         """What is left once the levers have gone, in plain words."""
+        if self.problem.event:
+            name = self.problem.model.domain.words().event
+            return (
+                "cure"
+                if self.cure_time is not None
+                else f"{name} {'does not come' if self.event_time is None else 'comes'}"
+            )
         if self.switches:
             return "switches for good"
         if not self.lasts and self.trace.idle.lasts()[0]:
@@ -244,7 +285,7 @@ class Outcome:
 
     @cached_property
     def columns(self) -> dict[str, Array]:
-        delayed = [lever.name for lever in self.problem.levers if lever.half_life is not None]
+        delayed = [lever.name for lever in self.problem.levers if lever.lags]
         shares = {"time": self.time, **dict(zip(self.names, self.coordinates, strict=True)), "welfare": self.welfare}
         return {**shares, **self.levels, **{f"{name} exposure": self.exposure[name] for name in delayed}}
 
@@ -266,6 +307,7 @@ class Outcome:
             "lasting_effect": self.lasting_effect,
             "arrival": self.arrival,
             "event_time": self.event_time,
+            "cure_time": self.cure_time,
             "time_gained": self.time_gained,
             "over_limits": self.over_limits,
             **appraisal_fields(self.appraisal),

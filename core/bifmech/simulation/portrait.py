@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bifmech.domain.checks import peak_exposure
 from bifmech.domain.lever import Lever
 from bifmech.kernels.arrays import Array
 from bifmech.kernels.fates import UNDECIDED
@@ -64,7 +63,7 @@ def main_branches(done: Outcome) -> Branches | None:
 
     main = max(moving, key=use)
     peak = done.exposure[main.name].max()
-    span = main.low, float(_PAST_THE_PEAK * peak if main.interval and peak else peak_exposure(main, main.high))
+    span = main.low, float(_PAST_THE_PEAK * peak if main.interval and peak else main.steady_peak(main.high))
     alone = along_levers(model, [main.name], span, {})
     others = {one.name: float(done.exposure[one.name].max()) for one in moving if one is not main and use(one)}
     if alone.folds or not others:

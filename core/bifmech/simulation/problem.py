@@ -16,7 +16,9 @@ from bifmech.domain.settings import PlanSettings
 from bifmech.errors import InputError, located
 from bifmech.kernels.arrays import Array, Numbers
 from bifmech.simulation.calendar import check_calendar
-from bifmech.simulation.enacting import Rules, enact, review_times
+from bifmech.simulation.enacting import Rules, check_review, enact
+from bifmech.simulation.events import Event, Stopwatch
+from bifmech.simulation.exposure import peak_exposures
 from bifmech.simulation.gauges import Gauge
 from bifmech.simulation.goals import Level
 from bifmech.simulation.model import Model
@@ -49,28 +51,33 @@ class Problem:
     levers: list[Lever]  # the model's, or copies with other bounds
     budget_is_money: bool  # or else effort
     level: Level | None  # to reach by the horizon, in place of the target
+    event: Event | None  # to put off, in place of the target
     start_year: int | None  # of the calendar, at time 0
 
     @classmethod
     def of(cls, scenario: Scenario) -> Self:
         plan = scenario.plan
         for lever in scenario.levers:
-            if lever.interval is not None and plan.horizon / lever.interval > MAX_DOSES:
-                doses = f"{plan.horizon / lever.interval:,.0f} doses of {lever.name}"
+            if lever.interval is not None and lever.applications(0, plan.horizon) > MAX_DOSES:
+                doses = f"{lever.applications(0, plan.horizon):,.0f} doses of {lever.name}"
                 raise InputError(
                     f"{doses} is over the limit of {MAX_DOSES:,}; shorten it, or dose less often", "plan.horizon"
                 )
-        model = Model(scenario.domain, scenario.document.start, plan.target, plan.horizon)
+        delays = plan.objective == "delay"
+        model = Model(scenario.domain, scenario.document.start, None if delays else plan.target, plan.horizon)
+        event = Event.to_put_off(plan, model) if delays else None
         level = Level.of(plan.reach, model.shape) if plan.reach else None
         with located("plan.review"):
-            review_times(plan.review or plan.horizon, plan.horizon)
+            check_review(plan.review, scenario.levers, plan.horizon)
         if scenario.document.start_year:
             with located("start_year"):
                 check_calendar(scenario.document.start_year, scenario.domain.time_unit, plan.horizon)
         if plan.watch:
             with located("plan.watch"):
                 Gauge.named(plan.watch, model)
-        problem = cls(model, plan, scenario.levers, scenario.budget_is_money, level, scenario.document.start_year)
+        problem = cls(
+            model, plan, scenario.levers, scenario.budget_is_money, level, event, scenario.document.start_year
+        )
         problem.controls  # noqa: B018 - checks the ties now, where the error can name the file
         return problem
 
@@ -111,14 +118,24 @@ class Problem:
         for group in (*filter(None, settings.tie), *([name] for name in names if name not in tied)):
             members = [names.index(name) for name in group]
             levers = [self.levers[index] for index in members]
-            if len({(lever.baseline, lever.interval, lever.increment, lever.unit) for lever in levers}) > 1:
+            if (
+                len({(lever.baseline, lever.interval, lever.increment, lever.levels, lever.unit) for lever in levers})
+                > 1
+            ):
                 raise InputError(
                     f"{' and '.join(group)} need the same baseline, unit and dosing to share a level", "plan.tie"
                 )
             first, step = levers[0], settings.min_step or 0.0
             down = max(lever.low for lever in levers) - first.baseline
             up = min(lever.high for lever in levers) - first.baseline
-            if first.increment:
+            if first.levels:
+                down, up = (
+                    0.0,
+                    max(
+                        (level - first.baseline for level in first.levels if level - first.baseline <= up), default=0.0
+                    ),
+                )
+            elif first.increment:
                 down, up = (np.trunc(room / first.increment * (1 + 1e-9)) * first.increment for room in (down, up))
             period = step * np.ceil((first.interval or step) / step - 1e-9) if step else first.interval or 0.0
             if up > down and not set(group) & set(settings.lock):
@@ -163,10 +180,16 @@ class Problem:
         """What times, costs and, where there are any, doses and money are counted in."""
         domain = self.model.domain
         dose = effort_unit(self.levers)
-        all_rates = bool(self.levers) and all(lever.unit == "%" for lever in self.levers)
-        cost = dose or f"{'rate' if all_rates else 'lever'}-{domain.time_unit}s"
+        all_rates = (
+            bool(self.levers) and all(lever.unit == "%" for lever in self.levers) and domain.words().lever == "lever"
+        )
+        cost = dose or f"{'rate' if all_rates else domain.words().lever}-{domain.time_unit}s"
         units = {"time": domain.time_unit, "cost": cost, "dose": dose, "money": domain.words().currency}
         return {name: unit for name, unit in units.items() if unit}
+
+    def effort_unit(self, lever: Lever) -> str:
+        """What one lever's own effort is counted in."""
+        return lever.dose_unit or f"{self.units['time']}s at a level of {'100%' if lever.unit == '%' else 1}"
 
     @property
     def effort_budget(self) -> float | None:
@@ -199,18 +222,40 @@ class Problem:
             excess += overspend(total, lever.max_total)
         return excess
 
+    @cached_property
+    def caps_exposure(self) -> bool:
+        return any(lever.max_exposure is not None for lever in self.levers)
+
+    @cached_property
+    def has_limits(self) -> bool:
+        """Whether anything but the levers' bounds limits a schedule."""
+        limits = (self.settings.budget, self.settings.welfare_floor, *(lever.max_total for lever in self.levers))
+        return self.caps_exposure or any(limit is not None for limit in limits)
+
+    def excess_exposure(self, table: Timetable) -> Numbers:
+        """By what share each schedule goes over the caps on what reaches the game."""
+        if not self.caps_exposure:
+            return 0.0
+        peaks = zip(self.levers, peak_exposures(self.levers, table), strict=True)
+        return sum(overspend(peak, lever.max_exposure) for lever, peak in peaks)
+
     def scaled(self, push: Array, factors: Array) -> Array:
         """Pushes (levers, segments or clauses, n) multiplied by `factors` (levers, n), within their bounds."""
         return np.asarray(np.clip(push * factors[:, None], *self._room))
 
+    def off_by(self, courses: Courses, factors: Array) -> Courses:
+        """With each lever's push multiplied. `factors` is (levers + 1, n), and its last row is for readings."""
+        return replace(courses, push=self.scaled(courses.push, factors[:-1]))
+
     def enacted(self, courses: Courses, factors: Array | None = None) -> Timetable:
-        """The schedules that come about. `factors` (levers + 1, n) multiply each lever's push, and any readings."""
+        """The schedules that come about, with `factors` (levers + 1, n) on each lever's push and on any readings."""
         misread: Numbers = 1.0
         if factors is not None:
-            courses, misread = replace(courses, push=self.scaled(courses.push, factors[:-1])), factors[-1]
+            courses, misread = self.off_by(courses, factors), factors[-1]
         if isinstance(courses, Timetable):
             return courses
-        return enact(self.model, courses, self.settings.horizon, misread).merged()
+        stopwatch = Stopwatch(self.model, self.event, courses.size) if self.event else None
+        return enact(self.model, courses, self.settings.horizon, misread, stopwatch).merged()
 
     def factors(self, corners: Array, margin: Numbers) -> Array:
         """For `enacted`, from corners (levers + 1, ...) of -1 for too weak or too low, and 1 for the opposite."""

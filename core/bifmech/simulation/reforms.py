@@ -1,16 +1,14 @@
-"""Rules, and a scenario's [[reforms]] tables, from the data that users write. None of it is ever run as code."""
+"""Rules, and a scenario's [[reforms]] tables, from the data that users write."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from bifmech.domain.units import convert
 from bifmech.errors import InputError, located, suggest
-from bifmech.files.numbers import split_number
-from bifmech.simulation.enacting import review_times
-from bifmech.simulation.gauges import Gauge
+from bifmech.simulation.conditions import read_condition
+from bifmech.simulation.enacting import check_review
 from bifmech.simulation.problem import Problem
-from bifmech.simulation.rules import Clause, Condition, Rule
+from bifmech.simulation.rules import Clause, Rule
 from bifmech.simulation.schedule import Step, check_schedule
 from bifmech.simulation.schedule_files import LevelReader, Prescription
 
@@ -20,10 +18,6 @@ MAX_REFORMS = 500
 MAX_CLAUSES = 100
 _CLAUSE_KEYS = ("set", "when", "until", "resume", "while")
 _REFORM_KEYS = ("name", "schedule", "rule", "review")
-_LONGEST_CONDITION = 300  # letters
-_CONDITION = re.compile(
-    r"(?P<name>[^<>=]+?)\s*(?P<sign>[<>]=?|\babove\b|\bbelow\b)\s*(?P<level>[^<>=]+)", re.IGNORECASE
-)
 _EXAMPLE = '{ set = { LEVER = 1 }, until = "NAME > 35 %" }'
 
 
@@ -33,20 +27,6 @@ def _check_keys(table: Any, known: Sequence[str], form: str) -> None:
     for name in table:
         if name not in known:
             raise InputError(f"'{name}' is not a known key; {suggest(str(name), known)}")
-
-
-def read_condition(text: Any, problem: Problem) -> Condition:
-    """Such as "electric > 35 %"."""
-    parts = _CONDITION.fullmatch(text.strip()) if isinstance(text, str) and len(text) < _LONGEST_CONDITION else None
-    if parts is None:
-        example = next(iter(problem.model.shape.rows_by_name))
-        raise InputError(f'must compare one name with one number, as in "{example} > 35 %"; got {text!r:.60}')
-    level = convert(parts["level"])
-    gauge = Gauge.named(parts["name"], problem.model, in_percent=bool(split_number(parts["level"])[1]))
-    if gauge.is_share and not 0 <= level <= 1:
-        raise InputError(f'compares a share with {level:g}; write one from 0 to 1, or a percentage such as "35 %"')
-    sign = parts["sign"].lower()
-    return Condition(gauge, above=sign in (">", ">=", "above"), level=float(level), inclusive=sign.endswith("="))
 
 
 def _read_levels(written: Any, problem: Problem, place: str) -> dict[str, float]:
@@ -74,7 +54,7 @@ def _read_clause(table: Any, problem: Problem, place: str) -> Clause:
     conditions = {}
     for name in table.keys() - {"set"}:
         with located(f"{place}, {name}"):
-            conditions[name] = read_condition(table[name], problem)
+            conditions[name] = read_condition(table[name], problem.model)
     if holds := conditions.pop("while", None):
         conditions |= {"until": holds.opposite(), "resume": holds}
     return Clause(_read_levels(table.get("set"), problem, f"{place}, set"), **conditions)
@@ -90,7 +70,7 @@ def read_rule(tables: Any, review: Any, problem: Problem, place: str = "") -> Ru
         every = settings.review if review is None else float(convert(review, time_unit))
         if every is None or every <= 0:
             raise InputError(f'must say how often the rule is looked at, as in review = "1 {time_unit}"')
-        review_times(every, settings.horizon)
+        check_review(every, problem.levers, settings.horizon)
     clauses = (_read_clause(table, problem, f"{place}rule {number}") for number, table in enumerate(tables, 1))
     return Rule(every, tuple(clauses))
 

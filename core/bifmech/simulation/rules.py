@@ -1,32 +1,10 @@
 """Feedback rules as users see them: data that a law or a protocol could state."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
-from bifmech.simulation.gauges import Gauge
-
-
-@dataclass(frozen=True)
-class Condition:
-    """That a reading is `above` a level, or else below it. An `inclusive` one holds at the level too."""
-
-    gauge: Gauge
-    above: bool
-    level: float
-    inclusive: bool = False
-
-    def opposite(self) -> "Condition":
-        return replace(self, above=not self.above, inclusive=not self.inclusive)
-
-    def written(self) -> str:
-        """As a scenario has it."""
-        sign = (">" if self.above else "<") + ("=" if self.inclusive else "")
-        return f"{self.gauge.name} {sign} {self.gauge.written(self.level)}"
-
-    def __str__(self) -> str:
-        strictly, or_equal = ("above", "at least") if self.above else ("below", "at most")
-        return f"{self.gauge.title} is {or_equal if self.inclusive else strictly} {self.gauge.show(self.level)}"
+from bifmech.simulation.conditions import Condition
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from bifmech.kernels.arrays import Array, Numbers
 from bifmech.kernels.integrator import integrate
 from bifmech.kernels.pieces import fit_pieces
 from bifmech.simulation.curves import Curve, node_places, running_weights
-from bifmech.simulation.exposure import Exposure, exposures, washout_times, with_doses
+from bifmech.simulation.exposure import Acting, Exposure, exposures, washout_times, with_doses
 from bifmech.simulation.model import Model
 from bifmech.simulation.timetable import Timetable
 
@@ -23,7 +23,12 @@ class Snapshot(NamedTuple):
     """All that a run needs to go on: the `states` (d, n), and how much of each lever is still `acting`."""
 
     states: Array
-    acting: Sequence[Numbers]
+    acting: Acting
+
+    def take(self, members: Array) -> "Snapshot":
+        return Snapshot(
+            self.states[:, members], [np.take(one, members, axis=-1) if np.ndim(one) else one for one in self.acting]
+        )
 
 
 @dataclass(frozen=True)
@@ -76,9 +81,8 @@ class Run:
 
     @property
     def final(self) -> Snapshot:
-        last = slice(-1, None)
-        acting = [exposure.after(last, self._elapsed[last])[0, -1] for exposure in self.exposures]
-        return Snapshot(self.path[-1], acting)
+        last_span = self.table.knots[-1] - self.table.knots[-2]
+        return Snapshot(self.path[-1], [exposure.left(last_span) for exposure in self.exposures])
 
     def integral(self, values: Array, until: float = np.inf) -> Array:
         """The integral (n,) of values at the nodes, up to a time that is a knot."""
@@ -105,10 +109,10 @@ def run(model: Model, table: Timetable, *, parts: int = 1, washout: bool = True,
     With `washout`, go on until delayed levers have gone and the conditions have stopped drifting.
     """
     begin = start or Snapshot(model.start, [0.0] * len(model.levers))
-    if model.delayed:
-        table = with_doses(model.levers, table)
     if model.delayed and washout:
         table = table.with_times(washout_times(model.levers, table)[:, None])
+    if model.delayed:
+        table = with_doses(model.levers, table)
     if model.system.drifts and washout:
         table = table.with_times(np.array([[model.horizon]]))
     acting = exposures(model.levers, table, begin.acting)
@@ -116,7 +120,7 @@ def run(model: Model, table: Timetable, *, parts: int = 1, washout: bool = True,
     size = max(model.size, table.size, begin.states.shape[1])
     path = np.empty((len(spans) * parts + 1, model.layout.dimensions, size))
     path[0] = begin.states
-    if model.system.drifts or (model.delayed and any(np.any(one.begin != one.rest) for one in acting)):
+    if model.system.drifts or any(one.varies for one in acting):
         block = max(1, _BLOCK // (size * parts))
         for first in range(0, len(spans), block):
             segments = np.arange(first, min(first + block, len(spans)))
@@ -124,7 +128,7 @@ def run(model: Model, table: Timetable, *, parts: int = 1, washout: bool = True,
             reached = integrate(model.record, path[first * parts], *pieces)
             path[first * parts + 1 : (first + block) * parts + 1] = reached
     else:
-        record, field = model.equations(model.levels([one.begin for one in acting]), 0.0, spans)
+        record, field = model.equations(model.levels([one.begin.sum(axis=0) for one in acting]), 0.0, spans)
         by_piece = field.swapaxes(0, 1)[:, :, None]
         path[1:] = integrate(record, begin.states, by_piece.repeat(parts, axis=0), spans.repeat(parts, axis=0))
     return Run(model, table, acting, path, parts)
@@ -143,4 +147,4 @@ def varying_pieces(
         pushes = [exposure.after(segments[which], since_knot) for exposure in acting]
         return model.equations(model.levels(pushes), begins[which, None] + since_knot, elapsed)[1]
 
-    return fit_pieces(field_at, spans.repeat(parts, axis=0), model.system.weigh)
+    return fit_pieces(field_at, spans.repeat(parts, axis=0), model.system.weigh, model.fit_tolerance)

@@ -54,6 +54,7 @@ class Strategy:
         name: What the comparison calls it.
         schedule: Its steps, or a rule.
         note: Shown beside its results.
+        is_control: Whether a trial sets the other arms against it.
 
     >>> import bifmech
     >>> @bifmech.hookimpl
@@ -67,12 +68,13 @@ class Strategy:
     name: str
     schedule: Schedule | Rule
     note: str = ""
+    is_control: bool = False
 
 
 def check_schedule(
-    schedule: Schedule, levers: Sequence[Lever], horizon: float, places: Sequence[str] = ()
+    schedule: Schedule, levers: Sequence[Lever], horizon: float, places: Sequence[str] = (), origin: int = 0
 ) -> list[Step]:
-    """The steps in order, each naming every lever. `places` says where each came from."""
+    """The steps in order, each naming every lever. `places` says where each came from; time 0 was written `origin`."""
     if len(schedule) > MAX_STEPS:
         raise InputError(f"{len(schedule):,} steps is over the limit of {MAX_STEPS:,}")
     by_name = {lever.name: lever for lever in levers}
@@ -82,10 +84,13 @@ def check_schedule(
     )
     for step, place in placed:
         if not 0 <= step.start < step.end:
-            raise InputError(f"needs 0 <= start < end; got {step.start:g} and {step.end:g}", place)
+            got = f"got {origin + step.start:g} and {origin + step.end:g}"
+            raise InputError(f"needs {origin} <= start < end, where end is the first moment without it; {got}", place)
         if step.end > horizon * (1 + 1e-9):
             raise InputError(
-                f"ends at {step.end:g}, after the horizon of {horizon:g}; shorten it or raise plan.horizon", place
+                f"ends at {origin + step.end:g}, after the horizon of {origin + horizon:g}; "
+                "shorten it or raise plan.horizon",
+                place,
             )
         for name, level in step.levers.items():
             if name not in by_name:
@@ -100,7 +105,9 @@ def check_schedule(
     for (earlier, other), (step, place) in pairwise(placed):
         if step.start < earlier.end * (1 - 1e-12):
             raise InputError(
-                f"starts at {step.start:g} and overlaps {other}, which ends at {earlier.end:g}; split them", place
+                f"starts at {origin + step.start:g} and overlaps {other}, which ends at {origin + earlier.end:g}; "
+                "split them",
+                place,
             )
     baseline = {lever.name: float(lever.baseline) for lever in levers}
     return [
@@ -132,8 +139,8 @@ def dose_times(schedule: Schedule, lever: Lever) -> list[list[float]]:
     found = []
     for step, phase in zip(schedule, _phases(schedule, lever), strict=True):
         interval = lever.interval if step.levers[lever.name] else None
-        first, last = (int(lever.applications(0, time - phase)) for time in (step.start, step.end))
-        found.append([float(f"{phase + n * interval:.14g}") for n in range(first, last)] if interval else [])
+        due = lever.due(step.start - phase, step.end - phase).tolist() if interval else []
+        found.append([float(f"{phase + slot * interval:.14g}") for slot in due])
     return found
 
 
@@ -158,6 +165,16 @@ def refuse_ambiguous_repeats(schedule: Schedule, levers: Sequence[Lever], places
                     f"interval is {drug.interval:g}; merge the rows, or write 0 where no dose is meant",
                     places[index],
                 )
+
+
+def refuse_rest_days(rows: Schedule, levers: Sequence[Lever], places: Sequence[str]) -> None:
+    """A row whose every dose a cycle would leave out was surely meant to be given. One of no length is one dose."""
+    for row, place in zip(rows, places, strict=True):
+        for lever in (one for one in levers if one.interval and len(one.cycle) > 1 and row.levers.get(one.name)):
+            phase = math.remainder(row.start, lever.interval or 0.0)
+            end = row.end if row.end > row.start else row.start + (lever.interval or 0.0) / 2
+            if not len(lever.due(row.start - phase, end - phase)):
+                raise InputError(f"gives {lever.name} only when its cycle rests; move it, or remove the cycle", place)
 
 
 def to_timetable(schedules: Sequence[Schedule], levers: Sequence[Lever], horizon: float) -> Timetable:
@@ -201,4 +218,4 @@ def to_schedule(table: Timetable, levers: Sequence[Lever]) -> list[Step]:
 def _next_dosing_times(knots: Array, lever: Lever) -> Array:
     if lever.interval is None:
         return knots
-    return np.asarray(np.minimum(lever.interval * lever.applications(0, knots), knots[-1]))
+    return np.asarray(np.minimum(lever.interval * lever.slot(knots), knots[-1]))

@@ -16,7 +16,7 @@ from bifmech.files.output import csv_text
 from bifmech.files.tables import Sheet, key, read_table
 from bifmech.simulation import dose_records
 from bifmech.simulation.dosing import steps_for_doses
-from bifmech.simulation.schedule import Schedule, Step, check_schedule, refuse_ambiguous_repeats
+from bifmech.simulation.schedule import Schedule, Step, check_schedule, refuse_ambiguous_repeats, refuse_rest_days
 
 _UNIT_COLUMNS = ("unit", "units", "dose unit", "dose units")
 _CALENDAR_YEAR = re.compile(r"(19|2[01])\d\d([.,]\d+)?")
@@ -26,7 +26,7 @@ _INSTEAD = {
         "set how often a dose is given as its interval in the scenario, or write a row for each time"
     ),
     "dates?|dat[123]|datetime|time|timestamp|clock|hours?|days?|weeks?|months?|quarters?|years?|duration|stop|until": (
-        "write each row's whole time in start and end, as dates or as numbers counted from 0"
+        "write each row's whole time in start and end, as dates, calendar years or numbers counted from 0"
     ),
     "route|form|formulation|infusion|bioavailability": "write the amounts that are absorbed, each as if given at once",
     "doses?|dosage|amount|strength|tablets?|quantity|qty|count|scale|factor|multiplier|currency": (
@@ -109,10 +109,12 @@ def read_schedule(
     times = read_times(
         sheet, [start] if only_doses and "end" not in sheet.columns else [start, "end"], time_unit, time_unit
     )
+    origin = 0
     if sheet.rows and all(map(_CALENDAR_YEAR.fullmatch, sheet.texts(start))) and min(times[start]) >= horizon:
         if not (start_year and time_unit == "year"):
             fix = "count from 0, or write dates like 2027-01-01" + ", or set start_year" * (time_unit == "year")
             raise sheet.error(f"looks like calendar years, beyond the horizon of {horizon:g}; {fix}", column=start)
+        origin = start_year
         times = {name: [_since(start_year, year) for year in years] for name, years in times.items()}
     elif start_year and sheet.rows and DATE.match(sheet.texts(start)[0]):
         fix = "write calendar years such as 2027.5" if time_unit == "year" else "count from 0"
@@ -129,7 +131,10 @@ def read_schedule(
     ]
     charted = only_doses and any(step.start == step.end for step in steps)  # a row of no length is one dose
     with located(file=path):
-        checked = (steps_for_doses if charted else _checked)(steps, _row_names(sheet), levers, horizon)
+        rows = _row_names(sheet)
+        checked = (
+            steps_for_doses(steps, rows, levers, horizon) if charted else _checked(steps, rows, levers, horizon, origin)
+        )
     return Prescription(checked, list(levels), _dosed_per(readers), charted)
 
 
@@ -166,8 +171,11 @@ def _row_names(sheet: Sheet) -> list[str]:
     return [f"row {number}" for number, _ in sheet.rows]
 
 
-def _checked(steps: Schedule, places: Sequence[str], levers: Sequence[Lever], horizon: float) -> list[Step]:
-    checked = check_schedule(steps, levers, horizon, places)
+def _checked(
+    steps: Schedule, places: Sequence[str], levers: Sequence[Lever], horizon: float, origin: int
+) -> list[Step]:
+    checked = check_schedule(steps, levers, horizon, places, origin)
+    refuse_rest_days(steps, levers, places)
     place_at = {step.start: place for step, place in zip(steps, places, strict=True)}
     refuse_ambiguous_repeats(checked, levers, [place_at[step.start] for step in checked])
     return checked
@@ -184,7 +192,9 @@ def inline_schedule(
     def read(name: str, value: Any) -> float:
         if value == 0 or name not in ("start", "end", *readers):  # check_schedule names what is no lever
             return 0.0
-        if start_year and time_unit == "year" and name not in readers and _CALENDAR_YEAR.fullmatch(str(value)):
+        if time_unit == "year" and name not in readers and _CALENDAR_YEAR.fullmatch(str(value)):
+            if not start_year:
+                raise InputError("looks like a calendar year; set start_year at the top, or count years from 0")
             return _since(start_year, convert(value))
         return readers[name](value, readers[name].lever.dose_unit) if name in readers else convert(value, time_unit)
 
@@ -196,7 +206,9 @@ def inline_schedule(
                 values[name] = read(name, value)
         steps.append(Step(values.pop("start"), values.pop("end"), values))
     named = {name for step in steps for name in step.levers}
-    return Prescription(_checked(steps, places, levers, horizon), named, _dosed_per(readers))
+    in_years = all(_CALENDAR_YEAR.fullmatch(str(table["end"])) for table in tables)
+    origin = start_year if start_year and in_years else 0
+    return Prescription(_checked(steps, places, levers, horizon, origin), named, _dosed_per(readers))
 
 
 def schedule_csv(schedule: Schedule, levers: Sequence[Lever]) -> str:

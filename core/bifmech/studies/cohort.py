@@ -21,6 +21,7 @@ from bifmech.studies.members import Orders
 from bifmech.studies.runner import Runner
 from bifmech.studies.shares import Mean, Share
 from bifmech.studies.sweep import plans
+from bifmech.studies.trial import TrialSettings
 from bifmech.studies.variation import Variants, from_table, sample
 from bifmech.studies.worth import Worth
 
@@ -101,13 +102,14 @@ class Cohort:
         return f"<p>The schedule switches {self.of_all}.</p>{self.frame._repr_html_()}"
 
 
-def members_of(scenario: Scenario, settings: CohortSettings) -> Variants:
+def members_of(scenario: Scenario, settings: CohortSettings | TrialSettings) -> Variants:
+    table = "trial" if isinstance(settings, TrialSettings) else "cohort"
     if settings.table and settings.vary:
-        raise InputError("takes either vary or a table, not both", "cohort")
+        raise InputError("takes either vary or a table, not both", table)
     variants = (
         from_table(scenario, scenario.beside(settings.table), [*settings.ignore, *scenario.document.ignore])
         if settings.table
-        else sample(scenario, settings.vary, settings.size, 0)
+        else sample(scenario, settings.vary, settings.size, 0, table)
     )
     for name in variants.names:
         if name.startswith("plan."):
@@ -165,9 +167,9 @@ def cohort(scenario: Scenario, problem: Problem, settings: CohortSettings, cours
     prescribed = as_planned(replay(problem, course).schedule, scenario.levers) if isinstance(course, Rule) else course
 
     cheapest = individual = None
-    if settings.share and len(stuck) > 1 and problem.controls:
+    if settings.share and len(stuck) > 1 and problem.controls and not problem.event:
         cheapest = _cheapest(scenario, problem, settings, stuck, runner)
-    if settings.individual and len(stuck):
+    if settings.individual and len(stuck) and not problem.event:
         single = cheapest.cost if cheapest else float(problem.effort(problem.timetable(prescribed.steps))[0])
         individual = _individual(scenario, problem, stuck.take(slice(settings.individual)), single, runner)
     return Cohort(

@@ -40,7 +40,7 @@ _MONEY_FINENESS = 4  # finer than the search's first mesh, as no replay checks t
 
 def _overspent(problem: Problem, table: Timetable) -> Array:
     """By what share each schedule goes past the limits on spending. Money is that of the scenario's own values."""
-    excess = problem.excess_effort(problem.totals(table))
+    excess = problem.excess_effort(problem.totals(table)) + problem.excess_exposure(table)
     if problem.money_budget is not None:
         money = money_moved(sampled_run(problem, table, _MONEY_FINENESS), problem.settings.horizon)
         excess += overspend(money, problem.money_budget)

@@ -10,6 +10,8 @@ from bifmech.domain.scenario import Scenario
 from bifmech.kernels.arrays import Array
 from bifmech.kernels.fates import CYCLING
 from bifmech.simulation.appraisal import appraise, is_appraised
+from bifmech.simulation.enacting import watch
+from bifmech.simulation.events import Event, Stopwatch
 from bifmech.simulation.goals import Level
 from bifmech.simulation.model import Model
 from bifmech.simulation.problem import Problem
@@ -17,7 +19,7 @@ from bifmech.simulation.reforms import Reform
 from bifmech.simulation.rules import Rule
 from bifmech.simulation.runs import run
 from bifmech.simulation.tracing import ROUGH, trace
-from bifmech.studies.members import Members, Orders, misreadings
+from bifmech.studies.members import Members, Orders
 from bifmech.studies.runner import Runner
 from bifmech.studies.shares import Share
 from bifmech.studies.sweep import appraisal_columns, failure
@@ -26,12 +28,15 @@ from bifmech.studies.variation import Variants
 MET, MISSED, NEEDLESS, NOT_BISTABLE, FAILED = range(5)
 _STATUSES = ("switched", "not switched", "already at the target", "not bistable", "failed")
 _LEVEL_STATUSES = ("reached", "not reached", "reached unaided", "not bistable", "failed")
+_DELAY_STATUSES = ("put off", "not put off", "not within the horizon unaided", "not bistable", "failed")
 _CHUNK = 1000
 _PANELS = 16  # of an appraisal, before any is cut
 
 
 def status_names(scenario: Scenario) -> tuple[str, ...]:
     """What MET, MISSED and the others are called."""
+    if scenario.plan.objective == "delay":
+        return _DELAY_STATUSES
     return _LEVEL_STATUSES if scenario.plan.reach else _STATUSES
 
 
@@ -52,17 +57,22 @@ def members_target(problem: Problem) -> Any:
 
 def _follow_group(members: Members, model: Model, course: Orders | Rule, numbers: Array) -> dict[str, Array]:
     """Each member's status, its state at the horizon, its effort, and any appraisal."""
-    scenario, settings = members.scenario, members.scenario.plan
-    if isinstance(course, Rule):
-        own, capped = members.enacted(model, course, misreadings(scenario, course, numbers))
-    else:
-        model = members.at_usual_intervals(model) if course.charted else model
-        own, capped = members.timetable(model, course)
+    settings = members.scenario.plan
+    model = members.dosed_for(model, course)
+    event = Event.of(settings, model) if settings.objective == "delay" else None
+    stopwatch = Stopwatch(model, event, model.size) if event else None
+    own, capped = members.follow(model, course, numbers, stopwatch)
+    columns: dict[str, Array] = {}
     done = run(model, own)
     followed = None
     if settings.reach or is_appraised(model, settings):
         followed = trace(model, own, settings.discount_rate, _PANELS, ROUGH)
-    if settings.reach and followed:
+    if event and stopwatch:
+        unaided = Stopwatch(model, event, model.size)
+        watch(model, own.merged().at_baseline(), settings.horizon, unaided)
+        kinds = {NEEDLESS: np.isinf(unaided.times), MISSED: stopwatch.times <= (1 + settings.min_gain) * unaided.times}
+        columns["event_time"] = np.minimum(stopwatch.times, settings.horizon)
+    elif settings.reach and followed:
         level = Level.of(settings.reach, model.shape)
         kinds = {
             NEEDLESS: level.gap(followed.idle, settings.horizon) <= 0,
@@ -77,7 +87,7 @@ def _follow_group(members: Members, model: Model, course: Orders | Rule, numbers
         }
     ends = model.layout.coordinates(done.at(settings.horizon))
     efforts = zip(model.levers, own.efforts(model.levers).sum(axis=1), strict=True)
-    columns = {
+    columns |= {
         "status": np.select(list(kinds.values()), list(kinds), MET),
         **dict(zip(model.shape.keys, ends, strict=True)),
         "capped": capped,
@@ -123,10 +133,7 @@ def outcomes_of(
 
     orders = course if isinstance(course, Rule) else Orders.of(course, scenario)
     target = members_target(problem)
-    chunks = [
-        (chunk, place * _CHUNK + np.arange(len(chunk)), orders, target)
-        for place, chunk in enumerate(variants.chunks(_CHUNK))
-    ]
+    chunks = [(chunk, numbers, orders, target) for chunk, numbers in variants.numbered_chunks(_CHUNK)]
     frame = pd.concat(map(pd.DataFrame, runner.map(label, _follow_chunk, scenario, chunks)), ignore_index=True)
     texts = {name: frame.pop(name).fillna("") for name in ("losers", "reason") if name in frame}
     return frame.astype(float).astype({"status": int}).assign(**texts)

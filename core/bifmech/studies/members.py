@@ -10,11 +10,13 @@ import numpy as np
 from pydantic import BaseModel
 
 from bifmech.domain.declaration import BaseDomain
+from bifmech.domain.lever import Lever
 from bifmech.domain.scenario import Scenario
 from bifmech.errors import InputError
 from bifmech.kernels.arrays import Array
 from bifmech.kernels.integrator import integrate
-from bifmech.simulation.enacting import Rules, enact, review_times
+from bifmech.simulation.enacting import Rules, enact, review_times, watch
+from bifmech.simulation.events import Stopwatch
 from bifmech.simulation.model import Model
 from bifmech.simulation.rules import Rule
 from bifmech.simulation.runs import Run, run
@@ -88,7 +90,13 @@ class Orders:
         return cls(table, sets, {lever.name: lever.dosed_per for lever in scenario.levers if lever.dosed_per})
 
 
-def misreadings(scenario: Scenario, rule: Rule, numbers: Array) -> Array:
+def _share_their_times(levers: Sequence[Lever]) -> bool:
+    """Whether all members' doses begin and end together."""
+    times = [time for lever in levers for time in (lever.interval, lever.kinetics and lever.kinetics.infusion)]
+    return not any(isinstance(time, np.ndarray) for time in times)
+
+
+def _misreadings(scenario: Scenario, rule: Rule, numbers: Array) -> Array:
     """The factors (reviews, n) on the readings of the members with these numbers. They deviate by half the error."""
     plan = scenario.plan
     reviews = len(review_times(rule.review, plan.horizon)) - 1
@@ -125,9 +133,7 @@ class Members:
         if len(places) > 1:
             with suppress(Exception):
                 model = self._model(_stacked(domains), len(domains))
-                if all(not isinstance(lever.interval, np.ndarray) for lever in model.levers) and self._agrees(
-                    model, domains[-1]
-                ):
+                if _share_their_times(model.levers) and self._agrees(model, domains[-1]):
                     self.groups.append((np.array(places), model))
                     return
             for half in (slice(len(places) // 2), slice(len(places) // 2, None)):
@@ -152,8 +158,10 @@ class Members:
         in_group, by_itself = behaviour(model), behaviour(alone)
         return in_group.shape == by_itself.shape and bool(np.allclose(in_group, by_itself, rtol=_AGREEMENT, atol=0))
 
-    def at_usual_intervals(self, model: Model) -> Model:
-        """A group whose drugs are given as often as the scenario's own."""
+    def dosed_for(self, model: Model, course: Orders | Rule) -> Model:
+        """The group itself or, for charted doses, one whose drugs are given as often as the scenario's own."""
+        if isinstance(course, Rule) or not course.charted:
+            return model
         usual = {lever.name: lever.interval for lever in self.scenario.levers}
         dosed = copy(model)
         dosed.levers = [replace(lever, interval=usual.get(lever.name, lever.interval)) for lever in model.levers]
@@ -185,15 +193,27 @@ class Members:
         knots = np.broadcast_to(table.knots, (len(table.knots), shape[1]))
         return Timetable(knots, push, None if table.phase is None else phase), capped
 
-    def enacted(self, model: Model, rule: Rule, misread: Array) -> tuple[Timetable, Array]:
-        """The schedules that a rule comes to in a group, and for each member whether its own bounds cut a level."""
-        rules = Rules.of(rule, self.scenario.levers)
+    def follow(
+        self, model: Model, course: Orders | Rule, numbers: Array, stopwatch: Stopwatch | None = None
+    ) -> tuple[Timetable, Array]:
+        """The schedules that a group's members follow, and for each whether its own bounds cut a level.
+
+        Their `numbers` in the cohort decide the errors of their readings. A `stopwatch` is shown their runs.
+        """
+        scenario, horizon = self.scenario, self.scenario.plan.horizon
+        if isinstance(course, Orders):
+            own, capped = self.timetable(model, course)
+            if stopwatch:
+                watch(model, own, horizon, stopwatch)
+            return own, capped
+        rules = Rules.of(course, scenario.levers)
         # Each clause's levels carry over to a member as a step's would.
-        as_steps = Timetable(np.zeros((len(rule.clauses) + 1, 1)), rules.push)
-        dosed_per = {lever.name: lever.dosed_per for lever in self.scenario.levers if lever.dosed_per}
+        as_steps = Timetable(np.zeros((len(course.clauses) + 1, 1)), rules.push)
+        dosed_per = {lever.name: lever.dosed_per for lever in scenario.levers if lever.dosed_per}
         own, capped = self.timetable(model, Orders(as_steps, rules.sets[:, :, None], dosed_per))
-        sets = np.array([[lever.name in clause.levers for clause in rule.clauses] for lever in model.levers])
-        return enact(model, replace(rules, push=own.push, sets=sets), self.scenario.plan.horizon, misread), capped
+        sets = np.array([[lever.name in clause.levers for clause in course.clauses] for lever in model.levers])
+        own_rules = replace(rules, push=own.push, sets=sets)
+        return enact(model, own_rules, horizon, _misreadings(scenario, course, numbers), stopwatch), capped
 
     def run(self, model: Model, table: Timetable) -> Run:
         """Every one of a planner's schedules on every member of a group, schedule by schedule."""

@@ -12,7 +12,7 @@ from bifmech.studies.following import FAILED, MISSED, outcomes_of, share_that_wo
 from bifmech.studies.runner import Runner
 from bifmech.studies.shares import Mean, Share
 
-_MEASURES = ("cost", "money", "net_present_value")
+_MEASURES = ("cost", "money", "net_present_value", "event_time")
 
 
 @dataclass(frozen=True)

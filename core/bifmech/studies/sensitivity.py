@@ -85,6 +85,8 @@ def sensitivity(scenario: Scenario, settings: SensitivitySettings, runner: Runne
         "switches": found["verdict"].isin(["switch", "fragile"]).astype(float),
         "welfare change": found["welfare"] - found["welfare_unaided"],
     }
+    if "event_time" in found:
+        outputs["event time"] = found["event_time"].fillna(np.inf).clip(upper=scenario.plan.horizon)
     rows = []
     for output, series in outputs.items():
         values = series.to_numpy()[whole.repeat(block)]

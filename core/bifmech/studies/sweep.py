@@ -15,7 +15,7 @@ from bifmech.studies.runner import Runner
 from bifmech.studies.variation import MAX_PLANS, Variants, from_table, grid
 
 _CHUNK = 5
-_NUMBERS = ("cost", "welfare", "welfare_unaided", "net_present_value", "money", "payback")
+_NUMBERS = ("cost", "welfare", "welfare_unaided", "net_present_value", "money", "payback", "event_time")
 
 
 class SweepSettings(Parameters):
@@ -53,6 +53,8 @@ def _plan_each(scenario: Scenario, variants: Variants) -> list[dict[str, Any]]:
             welfare = found.held["welfare"] if found.held and found.outcome.doses else found.welfare["end"]
             row = {"verdict": found.verdict, "cost": found.cost, "welfare": welfare}
             row |= {"welfare_unaided": found.welfare["unaided"], **appraisal_columns(found.appraisal)}
+            if found.delay or found.outcome.problem.level:
+                row["event_time"] = found.event_time
             rows.append(row | {"reason": found.reason})
         except Exception as error:  # one member must not stop the rest
             rows.append({"verdict": "failed", **dict.fromkeys(_NUMBERS[:3]), "reason": failure(error)})

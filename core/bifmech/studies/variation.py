@@ -56,6 +56,10 @@ class Variants:
     def chunks(self, size: int) -> list["Variants"]:
         return [self.take(slice(at, at + size)) for at in range(0, len(self), size)]
 
+    def numbered_chunks(self, size: int) -> list[tuple["Variants", Array]]:
+        """Each with its members' places among all."""
+        return [(chunk, place * size + np.arange(len(chunk))) for place, chunk in enumerate(self.chunks(size))]
+
     def each(self) -> Iterator[dict[str, Converted]]:
         return (dict(zip(self.names, map(Converted, row), strict=True)) for row in self.values.tolist())
 
@@ -120,13 +124,13 @@ def grid(scenario: Scenario, vary: Mapping[str, Any]) -> Variants:
     return Variants.of(dict(zip(specs, (mesh.ravel() for mesh in np.meshgrid(*axes, indexing="ij")), strict=True)))
 
 
-def sample(scenario: Scenario, vary: Mapping[str, Any], size: int, stream: int) -> Variants:
+def sample(scenario: Scenario, vary: Mapping[str, Any], size: int, stream: int, table: str = "cohort") -> Variants:
     """Independent draws. Each parameter has its own stream, so adding one leaves the others' draws alone."""
     check_size(size, "members", MAX_MEMBERS)
     columns = {}
     for address, spec in specified(scenario, vary):
         generator = np.random.default_rng([scenario.document.seed, stream, zlib.crc32(address.name.encode())])
-        with located(f"cohort.vary.{address.name}"):
+        with located(f"{table}.vary.{address.name}"):
             if not isinstance(spec, dict) or len(spec) != 1:
                 raise InputError(
                     f"must be one of {', '.join(f'{{{kind} = {form}}}' for kind, form in _DISTRIBUTIONS.items())}"
@@ -151,7 +155,7 @@ def sample(scenario: Scenario, vary: Mapping[str, Any], size: int, stream: int) 
     if not columns:
         raise InputError(
             f"needs a table, or a distribution such as --vary '{next(iter(scenario.addresses))}=normal(2, 0.1)'",
-            "cohort",
+            table,
         )
     return Variants.of(columns)
 

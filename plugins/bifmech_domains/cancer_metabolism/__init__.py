@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from bifmech import Section, Strategy, Study, hookimpl
-from bifmech_domains.cancer_metabolism.model import CancerMetabolism
+from bifmech_domains.cancer_metabolism.model import CancerMetabolism, Metabolism
 
 
 @hookimpl
@@ -13,7 +13,7 @@ def bifmech_domains() -> list[type[CancerMetabolism]]:
 
 @hookimpl
 def bifmech_strategies(study: Study) -> Iterator[Strategy]:
-    if isinstance(study.domain, CancerMetabolism):
+    if isinstance(study.domain, Metabolism):
         from bifmech_domains.cancer_metabolism.regimens import regimens
 
         yield from regimens(study)
@@ -21,12 +21,15 @@ def bifmech_strategies(study: Study) -> Iterator[Strategy]:
 
 @hookimpl
 def bifmech_report_sections(study: Study) -> Iterator[Section]:
-    if isinstance(study.domain, CancerMetabolism):
-        from bifmech_domains.cancer_metabolism import dosing, regimens, tumour
+    if isinstance(study.domain, Metabolism):
+        from bifmech_domains.cancer_metabolism import dosing, regimens, size, tumour
 
         yield tumour.section(study)
+        if study.domain.size:
+            yield size.section(study)
         if study.plan().schedule:
-            yield dosing.calendar(study)
+            yield dosing.course(study)
         if study.plan().switches:
             yield dosing.tipping(study)
-        yield regimens.section(study)
+        if not study.plan().delay:
+            yield regimens.section(study)

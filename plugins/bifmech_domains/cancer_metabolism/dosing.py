@@ -4,11 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from bifmech import COLOURS, Dose, Figure, Section, Step, Study, Table, draw_tipping_map, legend_below
+from bifmech import COLOURS, Figure, Section, Study, draw_tipping_map, legend_below
+from bifmech_domains.treatments.calendar import calendar, missed_doses, without
 
-_MISSED_DOSES_TRIED = 100
-_MINUTES_A_DAY = 1440
-_ROUNDING = 1e-9  # days
 _NAMES = {
     "T_h": "Hypoxic temperature",
     "T_o": "Oxygenated temperature",
@@ -18,29 +16,7 @@ _NAMES = {
 }
 
 
-def _without(study: Study, dose: Dose) -> list[Step]:
-    """The plan with one dose left out."""
-    next_due = dose.time + (study.lever(dose.lever).interval or 0.0)
-    steps = []
-    for step in study.plan().schedule:
-        gap_start, gap_end = np.clip([dose.time, next_due], step.start, step.end).tolist()
-        parts = [
-            Step(step.start, gap_start, step.levers),
-            Step(gap_start, gap_end, {**step.levers, dose.lever: 0.0}),
-            Step(gap_end, step.end, step.levers),
-        ]
-        steps += [part for part in parts if part.end > part.start + _ROUNDING]
-    return steps
-
-
-def _calendar_row(study: Study, dose: Dose) -> list[Any]:
-    day, minute = divmod(round(dose.time * _MINUTES_A_DAY), _MINUTES_A_DAY)
-    tablet = study.lever(dose.lever).increment
-    clock = f"{minute // 60:02d}:{minute % 60:02d}"
-    return [day, clock, dose.lever, dose.amount, round(dose.amount / tablet) if tablet else None]
-
-
-def calendar(study: Study) -> Section:
+def course(study: Study) -> Section:
     domain, plan = study.domain, study.plan()
     done, doses = plan.outcome, plan.outcome.doses
     treated, used = domain.treated(done.exposure), [lever for lever in study.levers if done.exposure[lever.name].any()]
@@ -69,29 +45,22 @@ def calendar(study: Study) -> Section:
             panels[side].plot(done.time, payoff, color=COLOURS[side])
             panels[side].set(title=domain.words().populations[side], xlabel="Time (days)", ylabel="ATP per glucose")
 
-    rows = [_calendar_row(study, dose) for dose in doses]
-    columns = ["Day", "Time", "Drug", "Dose (mg)", "Tablets"][: 4 + any(lever.increment for lever in used)]
-    table = Table(
-        "dosing-calendar",
-        "The dosing calendar; the first dosing time is day 0, 00:00.",
-        columns,
-        [row[: len(columns)] for row in rows],
-    )
     figures = [Figure("atp", "ATP in each population.", atp, (8.0, 2.8))]
     if doses and targets:
         figures.insert(
             0,
             Figure("dose-to-effect", "From dose to concentration to effect.", pathway, (8.0, 2.9 + 1.3 * len(targets))),
         )
-    facts = {"doses": [{"time": dose.time, "drug": dose.lever, "mg": dose.amount} for dose in doses]}
-    return Section("dosing", "The course of treatment", figures=figures, tables=[table], facts=facts)
+    text, tables, facts = calendar(study)
+    return Section("dosing", "The course of treatment", text, figures, tables, facts)
 
 
 def tipping(study: Study) -> Section:
     plan = study.plan()
     doses = plan.outcome.doses
-    tried = doses[:: max(1, -(-len(doses) // _MISSED_DOSES_TRIED))]
-    survives = study.lasts([_without(study, dose) for dose in tried])
+    missed = missed_doses(study)
+    vital = missed.vital if missed else []
+    tried = doses[: len(vital)]
     lever = max(
         study.levers, key=lambda one: plan.outcome.integral(plan.outcome.levels[one.name]) / (one.high or np.inf)
     )
@@ -112,26 +81,23 @@ def tipping(study: Study) -> Section:
     if (np.diff(found.lasts.astype(int), axis=0) < 0).any():
         text.append("More is not always better here: some courses fail where a lower dose for as long succeeds.")
     if tried:
-        relapses = int((~survives).sum())
-        text.append(
-            f"Of {len(tried)} doses left out in turn, {relapses} lead to relapse"
-            + (". The margin covers a steady error in exposure, not a missed dose." if relapses else ".")
-        )
-        left_out = tried[int(survives.argmin()) if relapses else len(tried) // 2]
-        missed = study.simulate(_without(study, left_out))
+        if any(vital):
+            text.append("The margin covers a steady error in exposure, not a missed dose.")
+        left_out = tried[vital.index(True) if any(vital) else len(tried) // 2]
+        short = study.simulate(without(study, left_out))
 
         def one_missed(canvas: Any) -> None:
             axes = canvas.subplots()
             axes.plot(plan.outcome.time, plan.outcome.welfare, label="Every dose")
-            axes.plot(missed.time, missed.welfare, "--", label=f"Without the dose on day {left_out.time:.6g}")
+            axes.plot(short.time, short.welfare, "--", label=f"Without the dose on day {left_out.time:.6g}")
             axes.set(xlabel="Time (days)", ylabel=study.domain.words().welfare, xlim=(0, longest))
             legend_below(canvas, axes, columns=2)
 
         figures.append(Figure("missed-dose", "What one missed dose does.", one_missed))
     facts = {
         "missed_doses": [
-            {"time": dose.time, "drug": dose.lever, "lasts": bool(lasts)}
-            for dose, lasts in zip(tried, survives, strict=True)
+            {"time": dose.time, "drug": dose.lever, "lasts": not is_vital}
+            for dose, is_vital in zip(tried, vital, strict=True)
         ]
     }
     return Section("dose-tipping", "Dose, duration and missed doses", text, figures, facts=facts)

@@ -1,14 +1,32 @@
 """Table 1: hypoxic and oxygenated tumour cells, each burning glucose or lactate."""
 
-from typing import Any, ClassVar, Literal, Self
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Literal
 
-from pydantic import PrivateAttr, ValidationInfo, field_validator, model_validator
-from pydantic.functional_validators import ModelWrapValidatorHandler
+from pydantic import model_validator
 
-from bifmech import Conditions, Domain, Levels, Lever, Numbers, Pair, Words, parameter, percent
-from bifmech_domains.cancer_metabolism.drugs import TEMPERATURES, Drug, Exposure, dose_form, in_absolute_units
+from bifmech import (
+    Conditions,
+    Domain,
+    Levels,
+    Numbers,
+    Pair,
+    Parameters,
+    Play,
+    PopulationDomain,
+    State,
+    Stock,
+    Words,
+    parameter,
+    percent,
+)
+from bifmech_domains.cancer_metabolism.targets import TEMPERATURES, Drug, Exposure
+from bifmech_domains.tables import weighted
+from bifmech_domains.treatments.treated import ILLUSTRATIVE, Treated
 
-ILLUSTRATIVE = "Illustrative, not measured"
+POPULATIONS = ("Hypoxic cells", "Oxygenated cells")
+_FUELS = ("glucose", "lactate")
+_SIZE_RANGE = 1e12  # times the first size, either way
 _SWITCHER = {
     "acts_on": "T_h", "effect": 1.0, "ec50": "0.2 mg/L", "hill": 1, "half_life": "12 hour", "volume": "50 L",
     "interval": "12 hour", "max_dose": "10 mg",
@@ -16,15 +34,24 @@ _SWITCHER = {
 _MEASURES = {"tumour-atp": "Tumour ATP", "hypoxic-atp": "Hypoxic cells' ATP", "lactate-use": "ATP from lactate"}
 
 
-class CancerMetabolism(Domain):
-    """Drugs that break a tumour's glucose-lactate symbiosis."""
+class Size(Parameters):
+    growth: float = parameter(
+        "0.002 / day",
+        "Assumed: the growth rate for each unit of ATP above maintenance",
+        unit="1/day",
+        above=0,
+        source=ILLUSTRATIVE,
+    )
+    maintenance: float = parameter(
+        30, "Assumed: the ATP at which the tumour keeps its size", at_least=0, source=ILLUSTRATIVE
+    )
 
-    name = "cancer-metabolism"
-    time_unit = "day"
-    plan_defaults: ClassVar = {"horizon": "60 day"}
-    maximise = False
-    monotone = True  # a gain over a temperature is a ratio of two functions that are linear in each effect
-    temperature_parameters = TEMPERATURES
+
+class Metabolism(Treated):
+    """The model, with or without a size."""
+
+    name: ClassVar[str] = "cancer-metabolism"
+    temperature_parameters: ClassVar[Sequence[str]] = TEMPERATURES
 
     G_h: float = parameter(2, "ATP that a hypoxic cell gets from one glucose", above=0, source=ILLUSTRATIVE)
     G_o: float = parameter(36, "ATP that an oxygenated cell gets from one glucose", above=0, source=ILLUSTRATIVE)
@@ -43,46 +70,18 @@ class CancerMetabolism(Domain):
     minimise: Literal["tumour-atp", "hypoxic-atp", "lactate-use"] = parameter(
         "tumour-atp", 'What therapy wants low: "tumour-atp", "hypoxic-atp" or "lactate-use"'
     )
-    body_mass: float | None = parameter(None, "Converts doses and volumes per kg", unit="kg", above=0)
-    body_surface: float | None = parameter(None, "Converts doses and volumes per square metre", unit="m^2", above=0)
-    exposures: dict[str, Exposure] = parameter({}, "Treatments of plain intensity, each a lever of its name")
-    drugs: dict[str, Drug] = parameter({"switcher": _SWITCHER}, "Drugs, each a lever of its name")
-
-    _dosed_per: dict[str, str] = PrivateAttr({})  # how each max_dose was written, which its value in mg does not show
-
-    @model_validator(mode="wrap")
-    @classmethod
-    def _remember_dose_forms(cls, values: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
-        domain = validate(values)
-        written = values.get("drugs", {}) if isinstance(values, dict) else {}
-        domain._dosed_per = {
-            name: dose_form(drug["max_dose"]) for name, drug in written.items() if isinstance(drug, dict)
-        }
-        return domain
+    size: Size | None = parameter(None, "Adds a size, whose growth is assumed to follow ATP")
+    exposures: dict[str, Exposure] = parameter({}, "Treatments of plain intensity, by name")
+    drugs: dict[str, Drug] = parameter({"switcher": _SWITCHER}, "Drugs, by name")
 
     @model_validator(mode="before")
     @classmethod
     def _no_example_drug_beside_exposures(cls, values: Any) -> Any:
         return {"drugs": {}, **values} if isinstance(values, dict) and values.get("exposures") else values
 
-    @field_validator("drugs", mode="before")
-    @classmethod
-    def _absolute_amounts(cls, drugs: Any, info: ValidationInfo) -> Any:
-        if not isinstance(drugs, dict):
-            return drugs
-        return {
-            name: in_absolute_units(name, drug, info.data) if isinstance(drug, dict) else drug
-            for name, drug in drugs.items()
-        }
-
     @property
     def treatments(self) -> list[tuple[str, Drug | Exposure]]:
         return [*self.drugs.items(), *self.exposures.items()]
-
-    def levers(self) -> list[Lever]:
-        body = {"body_mass": self.body_mass, "body_surface": self.body_surface}
-        drugs = [drug.lever(name, body, self._dosed_per.get(name, "")) for name, drug in self.drugs.items()]
-        return drugs + [exposure.lever(name) for name, exposure in self.exposures.items()]
 
     def treated(self, level: Levels) -> dict[str, Numbers]:
         """The five model parameters under treatment. Effects add on a temperature and multiply on a payoff."""
@@ -99,17 +98,17 @@ class CancerMetabolism(Domain):
         oxygenated: list[list[Numbers]] = [[now["G_o"] / 2, now["L"]], [now["G_o"], 0]]
         return Conditions(hypoxic, oxygenated, (now["T_h"], now["T_o"]), self.selection_rate)
 
-    def welfare(self, level: Levels, x: Numbers, y: Numbers) -> Numbers:
+    def measure(self, level: Levels, x: Numbers, y: Numbers) -> Numbers:
+        """What therapy wants low."""
         conditions = self.conditions(level)
         if self.minimise == "lactate-use":
             return x * (1 - y) * conditions.column[0][1]
         hypoxic, oxygenated = conditions.payoffs(x, y)
         return hypoxic if self.minimise == "hypoxic-atp" else hypoxic + oxygenated
 
-    def describe(self, x: float, y: float) -> str:
-        return (
-            f"{'symbiosis' if y < 0.5 else 'competition for glucose'} ({percent(1 - y)} of oxygenated cells on lactate)"
-        )
+    def off_drug(self, x: Numbers, y: Numbers) -> dict[str, Numbers]:
+        """The marker that adaptive therapy follows: the measure, without any drug's own passing effect on it."""
+        return {"ATP": self.measure({name: 0.0 for name, _ in self.treatments}, x, y)}
 
     def words(self) -> Words:
         no_symbiosis = (
@@ -117,23 +116,85 @@ class CancerMetabolism(Domain):
             "shared glucose does, so there is no symbiosis to break. L counts the two lactates from one glucose: "
             "double a figure that is per lactate."
         )
-        return Words(
-            ("Hypoxic cells", "Oxygenated cells"),
-            (("glucose", "lactate"), ("glucose", "lactate")),
+        verdicts = {
+            "switch": "A short course gives a durable switch that outlasts the drug.",
+            "fragile": "A short course gives a durable switch, but small errors in exposure would undo it.",
+            "not-found": "No durable regimen was found, though none is ruled out.",
+        }
+        return self.clinic_words(
+            "Its size is assumed to follow its ATP." if self.size else "ATP is not tumour burden.",
+            verdicts,
+            populations=POPULATIONS,
+            actions=_FUELS,
             welfare=_MEASURES[self.minimise],
             welfare_unit="per glucose",
-            cap="maximum dose" if self.drugs else "maximum intensity",
-            verdicts={
-                "switch": "A short course gives a durable switch that outlasts the drug.",
-                "fragile": "A short course gives a durable switch, but small errors in exposure would undo it.",
-                "hold": "Control only while on treatment: the tumour relapses when it stops.",
-                "no-gain": "No benefit from treatment.",
-                "impossible": "No benefit: no regimen within these doses can switch this tumour.",
-                "not-found": "No durable regimen was found, though none is ruled out.",
-            },
+            event="progression" if self.size else "relapse",
             remark=no_symbiosis if self.G_o / 2 >= self.L else "",
-            caveats=[
-                "This is a research model, not clinical advice. ATP is not tumour burden.",
-                "The values shipped with bifmech are illustrative and belong to no real drug or study.",
-            ],
         )
+
+
+def _phase(y: float) -> str:
+    return f"{'symbiosis' if y < 0.5 else 'competition for glucose'} ({percent(1 - y)} of oxygenated cells on lactate)"
+
+
+class Unsized(Metabolism, Domain):
+    """The paper's case."""
+
+    plan_defaults: ClassVar = {"horizon": "60 day", "event": "y < 50 %"}
+    monotone = True  # a gain over a temperature is a ratio of two functions that are linear in each effect
+
+    def welfare(self, level: Levels, x: Numbers, y: Numbers) -> Numbers:
+        return self.measure(level, x, y)
+
+    def markers(self, x: Numbers, y: Numbers) -> Mapping[str, Numbers]:
+        return self.off_drug(x, y)
+
+    def describe(self, x: float, y: float) -> str:
+        return _phase(y)
+
+
+def _on_glucose(state: State) -> tuple[Numbers, Numbers]:
+    hypoxic, oxygenated = POPULATIONS
+    return state[hypoxic][0], state[oxygenated][0]
+
+
+class CancerMetabolism(Metabolism, PopulationDomain):
+    """Drugs that break a tumour's glucose-lactate symbiosis."""
+
+    plan_defaults: ClassVar = {"horizon": "60 day", "event": "size > 120 %"}
+
+    def special_case(self) -> "CancerMetabolism | Unsized":
+        return self if self.size else Unsized.model_construct(self.model_fields_set, **vars(self))
+
+    def populations(self) -> dict[str, Sequence[str]]:
+        return dict.fromkeys(POPULATIONS, _FUELS)
+
+    def stocks(self) -> list[Stock]:
+        return [Stock("size", 1 / _SIZE_RANGE, _SIZE_RANGE, "assumed size", background=True, logarithmic=True)]
+
+    def known_start(self) -> dict[str, float]:
+        return {"size": 1.0}
+
+    def growth_rate(self, level: Levels, x: Numbers, y: Numbers) -> Numbers:
+        assert self.size is not None  # without one, the special case is used
+        return self.size.growth * (sum(self.conditions(level).payoffs(x, y)) - self.size.maintenance)
+
+    def dynamics(self, level: Levels, state: State) -> dict[str, Any]:
+        hypoxic, oxygenated = POPULATIONS
+        now, game = self.treated(level), self.conditions(level)
+        of_hypoxic = [weighted(against, state[oxygenated]) for against in game.row]
+        of_oxygenated = [weighted(against, state[hypoxic]) for against in zip(*game.column, strict=True)]
+        return {
+            hypoxic: Play(of_hypoxic, now["T_h"], self.selection_rate[0]),
+            oxygenated: Play(of_oxygenated, now["T_o"], self.selection_rate[1]),
+            "size": self.growth_rate(level, *_on_glucose(state)),
+        }
+
+    def welfare(self, level: Levels, state: State) -> Numbers:
+        return self.measure(level, *_on_glucose(state))
+
+    def markers(self, state: State) -> Mapping[str, Numbers]:
+        return self.off_drug(*_on_glucose(state))
+
+    def describe(self, state: State) -> str:
+        return _phase(float(_on_glucose(state)[1]))

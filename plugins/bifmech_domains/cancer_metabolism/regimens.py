@@ -1,78 +1,45 @@
-"""The usual ways to give a drug, and how each compares with the plan."""
+"""Adaptive therapy on a tumour's ATP, and how each regimen compares with the plan."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
-from bifmech import Lever, Outcome, Section, Step, Strategy, Study, Table
+from bifmech import Outcome, Section, Step, Strategy, Study, Table
+from bifmech_domains.treatments.regimens import (
+    AdaptiveArm,
+    adaptive_regimens,
+    as_published,
+    fixed_regimens,
+    full_doses,
+    in_whole_beats,
+)
 
 _STOP = 0.9  # of the attainable response: adaptive therapy pauses above it,
 _RESUME = 0.5  # and resumes below this
 _MOST_VISITS = 1000
-_DAYS_ON = 2  # of intermittent therapy
-_DAYS_OFF = 5
-_LONGEST_BEAT = 4  # of the longest interval
-_MOST_CYCLES = 5000
-_CHECK_IN_A_DISH = 0.5  # days, for an exposure, which has no dosing interval
 _RELAPSED = 0.1  # of the best response
 
 
-def given(outcome: Outcome, lever: Lever) -> float:
-    """The cumulative dose, or intensity times days."""
-    if lever.interval:
-        return sum(dose.amount for dose in outcome.doses if dose.lever == lever.name)
-    return sum(step.levers[lever.name] * (step.end - step.start) for step in outcome.schedule)
-
-
-def _whole_tablets(lever: Lever, dose: float) -> float:
-    return float(np.floor(dose / lever.increment + 1e-9) * lever.increment) if lever.increment else dose
-
-
-def _common_beat(intervals: list[float]) -> float:
-    """The shortest time that is a whole number of every interval, or the longest interval if none is near."""
-    for beat in max(intervals) * np.arange(1, _LONGEST_BEAT + 1):
-        doses = beat / np.array(intervals)
-        if np.allclose(doses, np.rint(doses)):
-            return float(beat)
-    return max(intervals)
+def _on_atp(study: Study) -> AdaptiveArm | None:
+    """With no size to follow there is no published rule, so thresholds are set by the response that can be had."""
+    horizon, plan = study.settings.horizon, study.plan()
+    on_full_dose = study.simulate([Step(0, horizon, full_doses(study))]).end
+    first, *others = (
+        float(study.domain.off_drug(*state)["ATP"]) for state in (plan.start, plan.target or plan.start, on_full_dose)
+    )
+    attainable = 1 - min(others) / first if first else 0.0
+    if attainable <= 0:
+        return None
+    source = f"It pauses at {_STOP:.0%} of the attainable response, and resumes at {_RESUME:.0%}. "
+    visit = in_whole_beats(study, horizon / _MOST_VISITS)
+    return AdaptiveArm(
+        "Adaptive", "ATP", 1 - _STOP * attainable, 1 - _RESUME * attainable, visit, (1 - attainable, 1.0), source
+    )
 
 
 def regimens(study: Study) -> Iterator[Strategy]:
-    horizon, plan = study.settings.horizon, study.plan()
-    levers = [study.lever(name) for group in study.free_levers for name in group]
-    full = {lever.name: _whole_tablets(lever, lever.high) for lever in levers}
-    yield Strategy("Untreated", [])
-    if not levers:
-        return
-    yield Strategy("Continuous maximum dose", [Step(0, horizon, full)])
-    if plan.schedule:
-        thin = {
-            lever.name: min(given(plan.outcome, lever) / float(lever.applications(0, horizon)), lever.high)
-            for lever in levers
-        }
-        yield Strategy("Metronomic", [Step(0, horizon, thin)], "The plan's total, spread evenly to the horizon.")
-    beat = _common_beat([lever.interval or _CHECK_IN_A_DISH for lever in levers])
-    on, off = (beat * np.ceil(days / beat - 1e-9) for days in (_DAYS_ON, _DAYS_OFF))
-    if horizon / (on + off) <= _MOST_CYCLES:
-        cycles = [Step(start, min(start + on, horizon), full) for start in np.arange(0, horizon - 1e-9, on + off)]
-        yield Strategy("Intermittent", cycles, f"The maximum dose for {on:g} days, then {off:g} days off.")
-
-    def measured(x: float, y: float) -> float:
-        return float(study.domain.welfare({lever.name: 0.0 for lever in study.levers}, x, y))
-
-    untreated = measured(*plan.start)
-    attainable = untreated - min(measured(*plan.target), measured(*study.simulate([Step(0, horizon, full)]).end))
-
-    def adaptive(time: float, x: float, y: float, levels: Mapping[str, float]) -> Mapping[str, float]:
-        return full if untreated - measured(x, y) < attainable * (_STOP if any(levels.values()) else _RESUME) else {}
-
-    visit = beat * np.ceil(horizon / beat / _MOST_VISITS)  # whole intervals, so that doses keep their times
-    note = (
-        f"The maximum dose until {_STOP:.0%} of the attainable response is measured, and again below {_RESUME:.0%}; "
-        f"measured every {24 * visit:g} hours."
-    )
-    yield Strategy("Adaptive", study.follow(adaptive, visit), note)
+    yield from fixed_regimens(study)
+    if study.free_levers and (usual := as_published(study) if study.domain.size else _on_atp(study)):
+        yield from adaptive_regimens(study, usual)
 
 
 def _relapse(study: Study, done: Outcome) -> dict[str, Any]:
@@ -100,14 +67,13 @@ def _measures(study: Study, done: Outcome) -> dict[str, Any]:
     exposed = sum(step.end - step.start for step in steps if any(step.levers[name] for name in domain.exposures))
     dosing_days = len({int(dose.time + 1e-9) for dose in done.doses})
     during = sum(done.integral(done.welfare, step.start, step.end) for step in steps)
-    untreated = {lever.name: 0.0 for lever in study.levers}
     return {
-        "dose": {lever.name: given(done, lever) for lever in study.levers},
-        "peak_concentration": {name: done.exposure[name].max() / drug.volume for name, drug in domain.drugs.items()},
+        "dose": done.efforts(),
+        "peak_concentration": {name: done.peak_exposure[name] / drug.volume for name, drug in domain.drugs.items()},
         "doses": len(done.doses),
         "days_on_drug": max(dosing_days, exposed),
         "during": during / length if steps else None,
-        "after": float(domain.welfare(untreated, *done.rest)),
+        "after": float(domain.off_drug(*done.rest[:2])["ATP"]),
         **_relapse(study, done),
     }
 

@@ -2,11 +2,14 @@
 
 from typing import Any
 
-from bifmech import COLOURS, Figure, Section, Study, legend_below
+from bifmech import COLOURS, Figure, Game, Section, Study, legend_below
 
 
 def section(study: Study) -> Section:
-    domain, plan, (game, (hypoxic, oxygenated)) = study.domain, study.plan(), study.game()
+    domain, plan = study.domain, study.plan()
+    untreated = domain.conditions({lever.name: 0.0 for lever in study.levers})
+    game = Game(untreated.row, untreated.column)
+    hypoxic, oxygenated = untreated.temperature
     window = [fold.temperature for fold in game.folds(oxygenated)]
     text = [f"At T_o = {oxygenated:g} no value of T_h makes this tumour bistable, so no switch can outlast treatment."]
     if window:

@@ -29,4 +29,5 @@ def bifmech_report_sections(study: Study) -> Iterator[Section]:
             baseline, reform = study.simulate(), study.simulate(steps)
             yield accounts.appraisal(study, baseline, reform)
             yield winners(study, baseline, reform)
-        yield tipping.section(study)
+        if not study.plan().delay:
+            yield tipping.section(study)

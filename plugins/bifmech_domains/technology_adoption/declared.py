@@ -34,6 +34,7 @@ class Declared(Economy):
     incumbent_benefit: PerSide | None = parameter([5, 4], "The payoff when all are on the incumbent", source=TABLE_2)
     payoffs: Matrix | None = parameter(None, "Instead of those two, in one market: a table [own technology][others']")
     links: Links = parameter([], "Instead of those two, for several sides: one for each pair that interacts")
+    value_trend: PerNewTechnology = parameter("0 / year", "What a standalone value gains each year", unit="1/year")
     cost_decline: PerNewTechnology = parameter(
         "0 / year", "The continuous rate at which a switching cost falls with time", unit="1/year", at_least=0
     )

@@ -10,14 +10,15 @@ from bifmech_domains.technology_adoption.model import mean_share
 
 _ASSUMED_TAX_CAP = 0.8
 _LEVEL_DIGITS = 4
+_SUCCESSES = ("switch", "reach")
 
 
 def _least_money(study: Study, names: list[str]) -> dict[str, Any]:
-    """The switch of least money with only these levers."""
+    """The fixed schedule of least money that meets the scenario's goal with only these levers."""
     others = [lever.name for lever in study.levers if lever.name not in names]
     target = list(study.plan().target)
     restricted = study.changed(
-        lock=others, tie=[], target=target, reach={}, objective="money", budget=None, review=None, watch=""
+        lock=others, tie=[], target=target, objective="money", budget=None, review=None, watch=""
     )
     plan = restricted.plan(explain=False)
     return {
@@ -45,8 +46,8 @@ def which_side(study: Study) -> Section:
             [lever.title, smallest, found["verdict"], found["in_words"], found["money"], found["net_present_value"]]
         )
     subsidies = [lever for lever in study.levers if lever.name.startswith("subsidy")]
-    paid = [(facts[one.name]["money"], one.title) for one in subsidies if facts[one.name]["verdict"] == "switch"]
-    text = "No subsidy alone was found that switches within your limits."
+    paid = [(facts[one.name]["money"], one.title) for one in subsidies if facts[one.name]["verdict"] in _SUCCESSES]
+    text = "No subsidy alone was found that meets your goal within your limits."
     if paid:
         money, title = min(paid)
         text = f"Of the subsidies by themselves, the cheapest is '{title}', at {money:,.4g} {currency}."
@@ -54,7 +55,7 @@ def which_side(study: Study) -> Section:
         name = "Both subsidies" if len(subsidies) == 2 else "All subsidies"
         both = facts["both"] = _least_money(study, [lever.name for lever in subsidies])
         rows.append([name, None, both["verdict"], both["in_words"], both["money"], both["net_present_value"]])
-        text += f" With {name.lower()} allowed it takes {both['money']:,.4g}." if both["verdict"] == "switch" else ""
+        text += f" With {name.lower()} allowed it takes {both['money']:,.4g}." if both["verdict"] in _SUCCESSES else ""
     columns = [
         "Instrument, alone",
         "Smallest level that tips, given time",
@@ -63,7 +64,12 @@ def which_side(study: Study) -> Section:
         f"Money ({currency})",
         f"Net present value ({currency})",
     ]
-    table = Table("instruments", "Each lever with the others locked, and with no budget.", columns, rows)
+    table = Table(
+        "instruments",
+        "Each lever with the others locked, as a fixed schedule with your margin and no budget.",
+        columns,
+        rows,
+    )
     return Section("which-side", "Which instrument is cheapest?", [text], tables=[table], facts=facts)
 
 

@@ -72,7 +72,7 @@ class AdoptionModel(Declared):
 
     @property
     def drifts(self) -> bool:
-        return self.is_set(self.cost_decline)
+        return self.is_set(self.cost_decline) or self.is_set(self.value_trend)
 
     @property
     def learning(self) -> list[int]:
@@ -82,10 +82,8 @@ class AdoptionModel(Declared):
     def cost(self, now: Situation, side: int, technology: int) -> Numbers:
         """The switching cost, as far as time and experience have lowered it."""
         first = self.of(self.switching_cost, side, technology)
-        if not (now.stocks or np.any(now.time)) and not self.drifts:
-            return first
         left: Numbers = np.exp(-self.of(self.cost_decline, side, technology) * now.time)
-        if technology in self.learning:
+        if now.stocks and technology in self.learning:
             # The stock is the adoption since the start that is not yet forgotten, over the most that it can be.
             since_start = now.stocks[self.learning.index(technology)] * (1 / self.forgetting)
             exponent = np.log2(1 - self.of(self.cost_per_doubling, side, technology))
@@ -110,6 +108,7 @@ class AdoptionModel(Declared):
         payoffs = self._network_payoffs(now.shares)
         for side, new in self.pairs():
             alone = self.of(self.standalone_value, side, new) - self.cost(now, side, new)
+            alone = alone + self.of(self.value_trend, side, new) * now.time
             payoffs[side][new] = payoffs[side][new] + alone
         return payoffs
 

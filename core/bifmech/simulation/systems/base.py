@@ -7,10 +7,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
+import numpy as np
+
 from bifmech.domain.declaration import BaseDomain, Levels
 from bifmech.domain.recording import shape_of
 from bifmech.kernels.arrays import Array, Numbers, Point
-from bifmech.kernels.fates import LongAfter
+from bifmech.kernels.fates import UNDECIDED, LongAfter
 from bifmech.kernels.record import Record
 
 if TYPE_CHECKING:
@@ -82,6 +84,32 @@ class Landscape(ABC):
     @abstractmethod
     def take(self, members: Array) -> "Landscape":
         """These members, in this order."""
+
+
+class Unexplored(Landscape):
+    """For work that needs no equilibria, so that none is looked for. `pace` only spaces the samples of a run."""
+
+    def __init__(self, dimensions: int, size: int, pace: float) -> None:
+        self.stable = np.zeros((1, dimensions, size))
+        self.count = np.zeros(size, dtype=int)
+        self.complete = np.zeros(size, dtype=bool)
+        self.pace = np.full(size, pace)
+        self.fastest = 1 / pace
+
+    def unstable(self) -> Array:
+        return self.stable[0, :, :0]
+
+    def destination(self, states: Array) -> Array:
+        return np.full(states.shape[1], UNDECIDED)
+
+    def is_pure(self, states: Array) -> Array:
+        return np.zeros(states.shape[1], dtype=bool)
+
+    def shortfall(self, coordinates: Array, slot: Array) -> Array:
+        raise ValueError("without equilibria there is no basin to fall short of")
+
+    def take(self, members: Array) -> "Unexplored":
+        return Unexplored(self.stable.shape[1], len(members), float(self.pace[0]))
 
 
 class System(ABC):

@@ -1,0 +1,223 @@
+"""Finds what averts an event for good or, failing that, puts it off longest. Exact replays decide."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from bifmech.kernels.arrays import Array
+from bifmech.planning.audit import has_margin, margin_corners
+from bifmech.planning.containment import staircases
+from bifmech.planning.families import Family
+from bifmech.planning.proposals import Schedules
+from bifmech.planning.rounding import TIME_DIGITS, rounded_down, rounded_up
+from bifmech.planning.search import STEP_PENALTY, search
+from bifmech.planning.thresholds import Thresholds
+from bifmech.planning.timing import AvertJudge, DelayJudge, as_is, over_limits, short_of_averting, versions_of
+from bifmech.simulation.enacting import Rules, enact
+from bifmech.simulation.events import Event, Stopwatch
+from bifmech.simulation.outcome import Outcome, replay
+from bifmech.simulation.problem import Problem
+from bifmech.simulation.rules import Clause, Rule
+from bifmech.simulation.schedule import Schedule, Step, to_schedule
+from bifmech.simulation.timetable import Timetable
+from bifmech.simulation.tracing import FINE, resolved
+
+_PANELS = 200  # of an exact replay, before any is cut
+_LATTICE = 9  # levels, and
+_DURATIONS = 4.0 ** -np.arange(4)  # shares of the horizon, tried to see whether anything averts the event
+_RANKS_REPLAYED = (0, 3, 15)  # the best may graze the event, which those just behind it keep clear of
+_AS_ESTIMATED = 0.95  # of the estimated time: a replay that gets so far bears it out
+_PAST_THE_FIRST = 1.02  # of the earliest time estimated, up to which a rule's versions are replayed
+_ATTEMPTS = 3  # searches, each with the errors under which the last one's best did worst
+_ROUND_FORMS = ((1, 2), (1, 3), (2, 2), (2, 3), (1, 4), (2, 4))  # digits of a rule's levels and of its thresholds
+_WORTH_ROUNDING = 0.99  # of the time that the unrounded rule gives
+_MANY_DOSES = 200  # within the horizon; with more, pulses are slow to search, and are needed only under limits
+_BREADTH = 0.5  # of a full search, as there are few genes that matter
+_DOSED_BREADTH = 0.17  # less again, where each candidate takes a run through every dose
+
+
+@dataclass(frozen=True)
+class Delay:
+    """When the event comes: `unaided`, at the worst corner of the margin, and under the best plan with no margin.
+
+    `assured` is None where it does not come by the horizon at any corner. `without_margin` is None where no margin
+    was asked for, or it was not looked into.
+    """
+
+    unaided: float | None
+    assured: float | None = None
+    without_margin: Outcome | None = None
+
+    def to_dict(self) -> dict[str, float | None]:
+        bare = self.without_margin.event_time if self.without_margin else None
+        return {"unaided": self.unaided, "assured": self.assured, "without_margin": bare}
+
+
+def _every_corner(problem: Problem, outcome: Outcome) -> Array:
+    if not has_margin(problem, is_rule=outcome.rule is not None):
+        return as_is(problem)
+    return np.hstack([as_is(problem), margin_corners(outcome)])
+
+
+def _outer_corners(problem: Problem, *, is_rule: bool) -> Array:
+    """Those that the search looks at: all levers weaker or stronger, with a rule's readings too low or high."""
+    if not has_margin(problem, is_rule=is_rule):
+        return as_is(problem)
+    ends = product((-1.0, 1.0) if problem.settings.margin else (0.0,), (-1.0, 1.0) if is_rule else (0.0,))
+    return np.array([[*[strength] * len(problem.levers), reading] for strength, reading in ends]).T
+
+
+def delay_judge(problem: Problem, event: Event, *, is_rule: bool) -> DelayJudge:
+    return DelayJudge(problem, event, _outer_corners(problem, is_rule=is_rule))
+
+
+def _times_within_margin(problem: Problem, event: Event, outcome: Outcome) -> Array:
+    """When the event comes at each of `_every_corner`, by exact replays; infinite if not by the horizon."""
+    model, horizon = problem.model, problem.settings.horizon
+    if not (outcome.schedule and has_margin(problem, is_rule=outcome.rule is not None)):
+        return np.array([outcome.event_time if outcome.event_time and outcome.event_time <= horizon else np.inf])
+    versions, misread = versions_of(problem, outcome.courses, _every_corner(problem, outcome))
+    stopwatch = Stopwatch(model, event, versions.size)
+    if isinstance(versions, Timetable):
+        table, until = versions, horizon
+    else:  # only the earliest matters, and it is no later than the first that the stopwatch saw
+        table = enact(model, versions, horizon, misread, stopwatch)
+        until = min(_PAST_THE_FIRST * stopwatch.times.min(), horizon)
+    table = replace(table, knots=np.minimum(table.knots, until)).with_times(np.linspace(0, until, _PANELS + 1)[:, None])
+    times, _ = event.times(resolved(model, table, FINE))
+    return np.asarray(np.minimum(times, np.where(stopwatch.times > until, stopwatch.times, np.inf)))
+
+
+def assured_time(problem: Problem, event: Event, outcome: Outcome) -> float:
+    """The earliest that the event comes within the margin; infinite if not by the horizon."""
+    return float(_times_within_margin(problem, event, outcome).min())
+
+
+def _until_the_event(problem: Problem, outcome: Outcome) -> Outcome:
+    """A schedule has no use once the event has come."""
+    if outcome.rule or outcome.event_time is None or not outcome.schedule:
+        return outcome
+    period = max(control.period for control in problem.controls)
+    end = (
+        float(np.ceil(outcome.event_time / period) * period) if period else rounded_up(outcome.event_time, TIME_DIGITS)
+    )
+    if end >= outcome.schedule[-1].end:
+        return outcome
+    return replay(
+        problem, [Step(one.start, min(one.end, end), one.levers) for one in outcome.schedule if one.start < end]
+    )
+
+
+def _in_round_numbers(judge: DelayJudge, rule: Rule) -> tuple[float, Rule]:
+    """The roundest version of a rule that does about as well, and its estimated cost."""
+    levers = {lever.name: lever for lever in judge.problem.levers}
+
+    def level(name: str, value: float, digits: int) -> float:
+        lever = levers[name]
+        rounded = value if lever.is_discrete else float(f"{value:.{digits}g}")
+        return float(np.clip(rounded, lever.low, max(lever.sustainable, value)))
+
+    def rounded(clause: Clause, level_digits: int, digits: int, way: Callable[[float, int], float]) -> Clause:
+        assert clause.until is not None  # every planned clause has one
+        until = replace(clause.until, level=way(clause.until.level, digits))
+        levels = {name: level(name, value, level_digits) for name, value in clause.levers.items()}
+        return Clause(levels, None, until, until.opposite())
+
+    forms = [(*digits, way) for digits in _ROUND_FORMS for way in (rounded_down, rounded_up)]
+    rules = [replace(rule, clauses=tuple(rounded(clause, *form) for clause in rule.clauses)) for form in forms] + [rule]
+    violation, cost = judge(Rules.stacked(rules, judge.problem.levers), np.full(len(rules), np.inf))
+    roundest = int(((violation == 0) & (cost <= _WORTH_ROUNDING * cost[-1])).argmax())
+    return float(cost[roundest]), rules[roundest]
+
+
+def _candidates(judge: DelayJudge, unaided: float) -> list[tuple[float, Schedule | Rule]]:
+    """Schedules or rules, each with its estimated cost, best first."""
+    problem, event, review = judge.problem, judge.event, judge.problem.settings.review
+    doses = sum(lever.applications(0, problem.settings.horizon) for lever in problem.levers if lever.interval)
+    found: list[tuple[float, Schedule | Rule]] = []
+    if review or doses <= _MANY_DOSES or problem.has_limits:
+        family: Family[Any] = Thresholds(problem, review) if review else Schedules(problem)
+        ranked = search(family, judge, breadth=_DOSED_BREADTH if doses else _BREADTH)
+        ranks = [rank for rank in _RANKS_REPLAYED if ranked.violation[0, rank] == 0]
+        found += [(float(ranked.cost[0, rank]), family.stated(ranked.genes[:, 0, rank])) for rank in ranks]
+        if found and isinstance(best_rule := found[0][1], Rule):
+            found.insert(0, _in_round_numbers(judge, best_rule))
+    if not review:
+        strengths = problem.factors(judge.corners, problem.settings.margin)[:-1]
+        for table in staircases(problem, event, strengths, unaided):
+            violation, cost = judge(table, np.full(table.size, np.inf))
+            best = int(np.where(violation == 0, cost, np.inf).argmin())
+            if violation[best] == 0:
+                found.append((float(cost[best]), to_schedule(table.take(np.array([best])), problem.levers)))
+    return found if review else sorted(found, key=lambda candidate: candidate[0])
+
+
+def _replays(problem: Problem, event: Event, unaided: float) -> Iterator[tuple[float, Outcome]]:
+    """Candidates that keep the limits, each with its assured time, until one bears out its estimate."""
+    horizon = problem.settings.horizon
+    judge = delay_judge(problem, event, is_rule=problem.settings.review is not None)
+    for _ in range(_ATTEMPTS):
+        worst = []
+        for cost, course in _candidates(judge, unaided):
+            outcome = _until_the_event(problem, replay(problem, course))
+            if not outcome.schedule or outcome.over_limits:
+                continue
+            times = _times_within_margin(problem, event, outcome)
+            yield float(times.min()), outcome
+            if times.min() >= _AS_ESTIMATED * -cost * horizon:
+                return
+            worst.append(_every_corner(problem, outcome)[:, times.argmin()])
+        corners = np.unique(np.column_stack([judge.corners, *worst]), axis=1)
+        if corners.shape == judge.corners.shape:
+            return
+        judge = replace(judge, corners=corners)
+
+
+def longest_delay(problem: Problem, event: Event, unaided: float) -> tuple[Outcome, Delay] | None:
+    """The best found, if at every corner of the margin it gains `min_gain` of the time that the event takes unaided."""
+    if not problem.controls:
+        return None
+    assured, outcome = max(_replays(problem, event, unaided), key=lambda pair: pair[0], default=(0.0, None))
+    if outcome is None or assured <= unaided * (1 + problem.settings.min_gain):
+        return None
+    return outcome, Delay(unaided, assured if np.isfinite(assured) else None)
+
+
+def with_price_of_margin(problem: Problem, event: Event, outcome: Outcome, delay: Delay) -> Delay:
+    if not has_margin(problem, is_rule=outcome.rule is not None) or delay.unaided is None:
+        return delay
+    bare = longest_delay(problem.changed(margin=0.0, measurement_error=0.0), event, delay.unaided)
+    is_longer = bare and (bare[0].event_time or np.inf) > (outcome.event_time or np.inf)
+    return replace(delay, without_margin=bare[0] if bare and is_longer else outcome)
+
+
+def _anything_averts(problem: Problem, event: Event) -> bool:
+    """Whether any even course does, which decides if a search for the least of them is worth its time."""
+    push = problem.lattice(_LATTICE)
+    ends = problem.settings.horizon * _DURATIONS.repeat(push.shape[1])
+    table = Timetable(np.array([0 * ends, ends]), np.tile(push, len(_DURATIONS))[:, None])
+    return bool((short_of_averting(problem, event, table) == 0).any())
+
+
+def least_that_averts(problem: Problem, event: Event) -> Outcome | None:
+    """The fixed schedule of least effort found after which the event never comes, at every corner of the margin."""
+    if not problem.controls or not _anything_averts(problem, event):
+        return None
+    problem = problem.changed(review=None, watch="")
+    family = Schedules(problem.changed(objective="effort"))
+    corners = np.hstack(
+        [as_is(problem), _outer_corners(problem, is_rule=False)[:, : 2 * bool(problem.settings.margin)]]
+    )
+    ranked = search(family, AvertJudge(problem, event, corners, STEP_PENALTY), breadth=_BREADTH)
+    for rank in (rank for rank in _RANKS_REPLAYED if ranked.violation[0, rank] == 0):
+        outcome = replay(problem, family.stated(ranked.genes[:, 0, rank]))
+        versions = problem.enacted(versions_of(problem, outcome.courses, _every_corner(problem, outcome))[0])
+        averts = not short_of_averting(problem, event, versions).any() and np.isinf(
+            assured_time(problem, event, outcome)
+        )
+        if averts and outcome.event_time is None and not over_limits(problem, problem.timetable(outcome.schedule))[0]:
+            return outcome
+    return None
