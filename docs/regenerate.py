@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 import bifmech
-from bifmech.api.reports import FitSettings
+from bifmech.api.fit_table import FitSettings
 from bifmech.domain.parameters import nested_model, numeric_fields
 from bifmech.domain.registry import registry_with
 from bifmech.domain.settings import Document, PlanSettings

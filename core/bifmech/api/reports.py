@@ -7,30 +7,22 @@ from typing import Any
 import numpy as np
 import tomlkit
 
+from bifmech.api.fit_table import scenario_fit
 from bifmech.api.questions import Questions
-from bifmech.domain.parameters import Parameters, parameter
 from bifmech.domain.settings import FORMAT
 from bifmech.files.output import as_text_cell, csv_text, write_folder
 from bifmech.files.text import read_text
 from bifmech.planning.planner import Plan
 from bifmech.report import delay_sections, plan_sections, reform_sections, study_sections
 from bifmech.report.course import course
+from bifmech.report.fit_section import fit_section
 from bifmech.report.parts import Section
 from bifmech.report.shapes import can_draw, grid_of_states
 from bifmech.report.trial_section import trial_section
 from bifmech.simulation.outcome import Outcome
 from bifmech.simulation.portrait import main_branches, portrait
 from bifmech.simulation.schedule_files import schedule_csv
-from bifmech.studies.fitting import fit
 from bifmech.studies.runner import Runner
-
-
-class FitSettings(Parameters):
-    """The [fit] table."""
-
-    data: str = parameter(..., "A CSV or xlsx file of observed choices")
-    per_population: bool = parameter(False, "One temperature for each population, rather than one for both")
-    group: str | None = parameter(None, "The column to bootstrap by")
 
 
 def study_section(study: Questions, name: str, runner: Runner, **settings: Any) -> tuple[Section, dict[str, str]]:
@@ -114,15 +106,7 @@ def write_run(study: Questions, folder: Path, formats: Sequence[str], runner: Ru
             sections.append(section)
             files |= data
     if document.fit is not None:
-        asked = FitSettings.read(document.fit, "fit")
-        fitted = fit(
-            scenario.beside(asked.data),
-            per_population=asked.per_population,
-            group=asked.group,
-            seed=document.seed,
-            ignore=document.ignore,
-        )
-        sections.append(study_sections.fit_section(fitted))
+        sections.append(fit_section(scenario_fit(scenario)))
     sections += [plan_sections.assumptions(scenario), plan_sections.methods(plan)]
     opening = Opening(
         plan.verdict,
