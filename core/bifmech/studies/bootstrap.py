@@ -10,29 +10,32 @@ import numpy as np
 
 from bifmech.kernels.arrays import Array
 from bifmech.studies.choices import Choices
+from bifmech.studies.counts import Counts
 from bifmech.studies.estimates import Estimate, Interval
 
 _RESAMPLES = 1000  # leaves 25 beyond each end of an interval
 _BATCHES = 2  # of resamples, which halves the memory that their likelihoods take
 _POINTS_ALONE = 500  # to a span of candidates for one precision
 _POINTS_PAIRED = 50  # fewer for two, as every pair of candidates is solved
+MOST_RESAMPLED = 2  # precisions; for more, the candidates would be too many or too coarse
 _NEAR = 3  # times the profile interval: where resamples fall if the groups are alike
 _FAR = 20  # and where they fall if the groups differ
 
 
-def bootstrap(choices: Choices, estimates: Sequence[Estimate], seed: int) -> list[Interval] | None:
-    """A 95% interval for each estimate; None with fewer than two groups."""
-    if choices.groups is None or choices.groups.max() == 0:
+def bootstrap(choices: Choices | Counts, estimates: Sequence[Estimate], seed: int) -> list[Interval] | None:
+    """A 95% interval for each estimate; None with fewer than two groups, or with too many estimates."""
+    if choices.groups is None or len(estimates) > MOST_RESAMPLED:
         return None
-    groups = choices.groups.max() + 1
+    labels, group_of_cell = np.unique(choices.groups, return_inverse=True)
+    groups = len(labels)
+    if groups == 1:
+        return None
     times_drawn = np.random.default_rng(seed).multinomial(groups, np.full(groups, 1 / groups), _RESAMPLES)
     candidates = _candidates(estimates)
-    temperatures = np.exp(-candidates)
-    tx, ty = temperatures[0], temperatures[-1]  # the same row, in a common fit
     likeliest = []
     for batch in np.split(times_drawn, _BATCHES):
-        cell_weights = batch[:, choices.groups].T
-        likeliest.append(choices.log_likelihood(tx, ty, cell_weights).argmax(axis=0))
+        cell_weights = batch[:, group_of_cell].T
+        likeliest.append(choices.heights(list(candidates), cell_weights).argmax(axis=0))
     resampled = candidates[:, np.concatenate(likeliest)]
     return [_interval(estimate, places) for estimate, places in zip(estimates, resampled, strict=True)]
 

@@ -20,7 +20,7 @@ Status: TypeAlias = Literal["estimated", "unbounded", "zero", "not identified"]
 Interval: TypeAlias = tuple[float, float | None]  # None where it has no upper end
 Profile: TypeAlias = Callable[[Array], Array]  # places to the best heights there, over any other precision
 
-_DROP = 1.920729410347062  # half the 95% point of chi-squared with one degree of freedom
+DROP = 1.920729410347062  # half the 95% point of chi-squared with one degree of freedom
 _EDGE_PARTS = 16  # reading this many places costs little more than reading one
 _EDGE_ROUNDS = 5  # which find an interval's end to a millionth of a grid cell
 _OPEN_REACH = 3  # an open end of an interval is shown out to e**3, or 20, times the estimate
@@ -31,7 +31,7 @@ class Estimate:
     """One fitted precision, lambda = 1 / T.
 
     Attributes:
-        name: "both", "row" or "column".
+        name: The population's; "both" or "all" if they share the precision.
         status: "estimated"; "zero" or "unbounded" if the likelihood is highest at that end; "not identified" if it
             is flat.
         precision: Lambda; None where it is unbounded or not identified.
@@ -49,6 +49,7 @@ class Estimate:
     precision: float | None
     place: float = field(repr=False)  # of the maximum, whatever the status
     height: float = field(repr=False)
+    on_grid: Array = field(repr=False, compare=False)  # the heights at the grid's places
     grid: PrecisionGrid = field(repr=False)
     profile: Profile = field(repr=False)
 
@@ -67,7 +68,7 @@ class Estimate:
         elif is_best[0]:
             status = "zero"
         precision = {"estimated": float(np.exp(place)), "zero": 0.0}.get(status)
-        return cls(name, status, precision, place, height, grid, profile)
+        return cls(name, status, precision, place, height, found.on_grid[0], grid, profile)
 
     @property
     def temperature(self) -> float | None:
@@ -77,21 +78,26 @@ class Estimate:
     @cached_property
     def interval(self) -> Interval:
         """The 95% profile-likelihood interval: the span of all precisions that are not rejected."""
-        places = np.union1d(self.grid.places, self.place)
-        accepted = np.flatnonzero(self._accepts(places))
+        return self.within(DROP)
+
+    def within(self, drop: float) -> Interval:
+        """The span of all precisions whose log-likelihood is within `drop` of the best."""
+        least = self.height - drop
+        at = self.grid.places.searchsorted(self.place)
+        places = np.insert(self.grid.places, at, self.place)
+        accepted = np.flatnonzero(np.insert(self.on_grid, at, self.height) >= least)
         first, last = accepted[0], accepted[-1]
-        low = 0.0 if first == 0 else self._edge(places[first], places[first - 1])
-        high = None if last == len(places) - 1 else self._edge(places[last], places[last + 1])
+        low = 0.0 if first == 0 else self._edge(places[first], places[first - 1], least)
+        high = None if last == len(places) - 1 else self._edge(places[last], places[last + 1], least)
         return low, high
 
-    def _accepts(self, places: Array) -> Array:
-        return self.profile(places) >= self.height - _DROP
+    def _edge(self, accepted: float, rejected: float, least: float) -> float:
+        """The outermost precision between two places whose height is at least `least`."""
 
-    def _edge(self, accepted: float, rejected: float) -> float:
-        """The outermost accepted precision between two places."""
-        edge, _ = narrow(
-            self._accepts, np.array([accepted]), np.array([rejected]), parts=_EDGE_PARTS, rounds=_EDGE_ROUNDS
-        )
+        def accepts(places: Array) -> Array:
+            return self.profile(places) >= least
+
+        edge, _ = narrow(accepts, np.array([accepted]), np.array([rejected]), parts=_EDGE_PARTS, rounds=_EDGE_ROUNDS)
         return float(np.exp(edge[0]))
 
     def near(self, points: int, widen: float) -> Array:

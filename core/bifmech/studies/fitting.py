@@ -3,11 +3,12 @@
 The model and its likelihood are those of McKelvey and Palfrey (1995, Games and Economic Behavior 10), taken over all
 stable branches. The likelihood jumps wherever a branch appears, so it is searched on a grid, never by its gradient.
 
-`choices` holds the likelihood, `precision_grid` and `maximum` search it; `estimates` and `bootstrap` give intervals.
+`choices` holds the likelihood of a table of 2x2 games, and `counts` that of any others. `precision_grid` and `maximum`
+search it; `estimates` and `bootstrap` give intervals, and `goodness` tests the fit.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -19,13 +20,18 @@ from bifmech.errors import InputError
 from bifmech.kernels.arrays import Array, check_size, sigmoid
 from bifmech.studies.bootstrap import bootstrap
 from bifmech.studies.choices import Choices
+from bifmech.studies.counts import Counts, Games, named_games
+from bifmech.studies.decisions import read_decisions
 from bifmech.studies.estimates import Estimate, Interval, Profile
-from bifmech.studies.maximum import maximise
+from bifmech.studies.goodness import Comparison, Goodness
+from bifmech.studies.maximum import climb, maximise
 from bifmech.studies.precision_grid import PrecisionGrid
 
 __all__ = ["Fit", "Interval", "fit"]
 
 _MAX_CELLS_PER_POPULATION = 1000  # each point of such a profile is a search of its own, over every cell
+_MOST_TEMPERATURES = 4  # each more makes the search several times as long
+_CLIMB_FROM_EVERY = 12  # of the grid's places, which leaves precisions about 7 times apart
 _NOISE_PER_CHOICE = 1e-11  # in the log-likelihood: above its rounding, and far below any evidence
 
 
@@ -34,10 +40,10 @@ class Fit:
     """What `fit` found.
 
     Attributes:
-        estimates: One `Estimate` for both populations, or the row's and then the column's.
+        estimates: One `Estimate` for all populations, or one for each, in the game's order.
         log_likelihood: At the maximum, without binomial coefficients.
         choices: The data.
-        seed: Of the bootstrap.
+        seed: Of the bootstrap, and of a simulated test of fit.
 
     Example:
         >>> from bifmech import Game
@@ -49,11 +55,13 @@ class Fit:
         [[0.61], [0.39]]
         >>> found.to_dict()["status"]
         'estimated'
+        >>> round(found.goodness.deviance, 1), found.goodness.degrees_of_freedom
+        (4.5, 1)
     """
 
     estimates: list[Estimate]
     log_likelihood: float
-    choices: Choices = field(repr=False)
+    choices: Choices | Counts = field(repr=False)
     seed: int = 0
 
     @property
@@ -63,21 +71,40 @@ class Fit:
 
     @cached_property
     def bootstrap(self) -> list[Interval] | None:
-        """Each estimate's 95% percentile interval from resampling whole groups; None with fewer than two groups."""
+        """Each estimate's 95% percentile interval from resampling whole groups; None with fewer than two groups.
+
+        There is none either for more than two estimates.
+        """
         return bootstrap(self.choices, self.estimates, self.seed)
 
+    @cached_property
+    def comparisons(self) -> list[Comparison]:
+        """For each game, group and population: its `actions`, `counts`, and `observed` and `expected` shares."""
+        return self.choices.compared([estimate.place for estimate in self.estimates])
+
+    @cached_property
+    def goodness(self) -> Goodness:
+        """The test of the fit: `fits`, `deviance`, `degrees_of_freedom`, `p_value` and `dispersion`."""
+        fitted = sum(estimate.status != "not identified" for estimate in self.estimates)
+        return Goodness.of(self.comparisons, fitted, self.seed)
+
+    @cached_property
+    def widened(self) -> list[Interval] | None:
+        """Each estimate's 95% interval, widened for overdispersion; None if the model fits."""
+        if self.goodness.fits:
+            return None
+        return [estimate.within(self.goodness.widened_drop) for estimate in self.estimates]
+
     def fitted_shares(self) -> Array:
-        """Each cell's (x, y), (2, cells), on the branch that fits it best."""
-        tx = np.exp([-self.estimates[0].place])
-        ty = np.exp([-self.estimates[-1].place])
-        likelihoods, logits = self.choices.by_cell(tx, ty)
-        on_lower, on_upper = likelihoods[:, 0]
-        lower, upper = logits[:, :, 0].swapaxes(0, 1)
-        return np.asarray(sigmoid(np.where(on_upper > on_lower, upper, lower)))
+        """Of `Choices`: each cell's (x, y), (2, cells), on the branch that fits it best."""
+        if not isinstance(self.choices, Choices):
+            raise InputError("fitted_shares is for a table of 2x2 games; use comparisons")
+        return np.asarray(sigmoid(self.choices.fitted_logits([estimate.place for estimate in self.estimates])))
 
     def to_dict(self) -> dict[str, Any]:
         """The estimates and their intervals as plain JSON data, as `bifmech fit --json` prints them."""
         resampled: Sequence[Interval | None] = self.bootstrap or [None] * len(self.estimates)
+        widened: Sequence[Interval | None] = self.widened or [None] * len(self.estimates)
         estimates = [
             {
                 "population": estimate.name,
@@ -85,12 +112,35 @@ class Fit:
                 "lambda": estimate.precision,
                 "temperature": estimate.temperature,
                 "interval": estimate.interval,
+                "widened_interval": wide,
                 "bootstrap": interval,
             }
-            for estimate, interval in zip(self.estimates, resampled, strict=True)
+            for estimate, wide, interval in zip(self.estimates, widened, resampled, strict=True)
         ]
         common = {"lambda": self.precision, "status": self.estimates[0].status} if len(estimates) == 1 else {}
-        return {"format": FORMAT, **common, "log_likelihood": self.log_likelihood, "estimates": estimates}
+        shares = [
+            {
+                "game": one.game,
+                "group": one.group or None,
+                "population": one.population,
+                "actions": list(one.actions),
+                "counts": one.counts.tolist(),
+                "observed": one.observed.tolist(),
+                "expected": one.expected.tolist(),
+                "stable": one.stable,
+            }
+            for one in self.comparisons
+        ]
+        return {
+            "format": FORMAT,
+            **common,
+            "log_likelihood": self.log_likelihood,
+            "estimates": estimates,
+            "goodness_of_fit": asdict(self.goodness),
+            "equilibria": self.choices.searches,
+            "shares": shares,
+            "unread_columns": list(self.choices.unread),
+        }
 
     def to_frame(self) -> Any:
         """A pandas DataFrame with a row for each estimate."""
@@ -99,24 +149,31 @@ class Fit:
         return pd.DataFrame(self.to_dict()["estimates"])
 
     def _repr_html_(self) -> str:
-        return str(self.to_frame().to_html(index=False))
+        warning = "" if self.goodness.fits else "<p>The model does not fit these choices; use widened_interval.</p>"
+        return warning + str(self.to_frame().to_html(index=False))
 
 
 def fit(
-    data: str | Path | Choices,
+    data: str | Path | Choices | Sequence[Any] | Array | Mapping[str, Any],
     *,
+    game: Games | None = None,
+    columns: Mapping[str, str] | None = None,
     per_population: bool = False,
     group: str | None = None,
     seed: int = 0,
     ignore: Sequence[str] = (),
 ) -> Fit:
-    """Estimate the precision lambda = 1 / T from choices in 2x2 games, by maximum likelihood.
+    """Estimate the precision lambda = 1 / T from observed choices, by maximum likelihood.
 
     Args:
-        data: A CSV or xlsx file (see `Choices.read`), or `Choices`.
-        per_population: Whether the row and the column each get a precision of their own.
+        data: Without `game`, a CSV or xlsx file of 2x2 games (see `Choices.read`), or `Choices`. With it, a file with
+            one row a decision; or a list of counts by action for each population; or a dict of those by game.
+        game: A game or its file. For several, a list of files, or a dict by the names that the data use.
+        columns: The file's own heading for `action`, `population`, `count`, `game` or `group`, or for any column
+            of a table of 2x2 games.
+        per_population: Whether each population gets a precision of its own.
         group: The file's column that names each row's group, for the bootstrap.
-        seed: Of the bootstrap.
+        seed: Of the bootstrap, and of a simulated test of fit.
         ignore: Columns of the file to skip.
 
     Returns:
@@ -127,39 +184,67 @@ def fit(
         >>> ochs = Game([[1.1140, 0], [0, 0.2785]], [[0, 1.1141], [1.1141, 0]])
         >>> round(fit(Choices.of(ochs, 1000, 527, 366)).precision, 3)
         1.846
+        >>> from bifmech import PopulationGame
+        >>> market = PopulationGame.from_tables([[10, 5, -4], [4, 7, 2], [0, 2, 6]])
+        >>> fit([3, 14, 183], game=market).goodness.fits
+        True
     """
-    choices = data if isinstance(data, Choices) else Choices.read(data, group, ignore)
     if seed < 0:
         raise InputError("must be zero or more", "seed")
-    grid = PrecisionGrid.of(choices.gains)
-
-    def likelihood(row: Array, column: Array) -> Array:
-        """At the two populations' log precisions, which have one shape."""
-        tx = np.exp(-row).ravel()
-        ty = np.exp(-column).ravel()
-        return choices.log_likelihood(tx, ty).reshape(row.shape)
-
+    choices = _choices(data, game, columns or {}, group, ignore)
+    grid = choices.grid()
+    populations = choices.populations
     profiles: dict[str, Profile]
-    if per_population:
-        check_size(len(choices.total), "games times groups in a fit for each population", _MAX_CELLS_PER_POPULATION)
-        profiles = {
-            "row": _profile(lambda own, other: likelihood(row=own, column=other), grid),
-            "column": _profile(lambda own, other: likelihood(row=other, column=own), grid),
-        }
+    if per_population and len(populations) > 1:
+        cells = len(choices.total if isinstance(choices, Choices) else choices.groups)
+        check_size(cells, "games times groups in a fit for each population", _MAX_CELLS_PER_POPULATION)
+        if len(populations) > _MOST_TEMPERATURES:
+            fix = "fit one for all, or give populations the same names in every game"
+            message = f"fits at most {_MOST_TEMPERATURES} temperatures, and there are {len(populations)} populations"
+            raise InputError(f"{message}; {fix}", "per_population")
+        profiles = {name: _profile(choices, own, grid) for own, name in enumerate(populations)}
     else:
-        profiles = {"both": lambda common: likelihood(row=common, column=common)}
-    noise = _NOISE_PER_CHOICE * choices.total.sum()
+        name = {1: populations[0], 2: "both"}.get(len(populations), "all")
+        profiles = {name: lambda common: choices.heights([common.ravel()]).reshape(common.shape)}
+    noise = _NOISE_PER_CHOICE * choices.size
     estimates = [Estimate.of(name, profile, grid, noise) for name, profile in profiles.items()]
     return Fit(estimates, max(estimate.height for estimate in estimates), choices, seed)
 
 
-def _profile(likelihood: Callable[[Array, Array], Array], grid: PrecisionGrid) -> Profile:
-    """`likelihood(own, other)` as a function of one population's log precision, with the other's at its best."""
+def _choices(
+    data: Any, game: Games | None, columns: Mapping[str, str], group: str | None, ignore: Sequence[str]
+) -> Choices | Counts:
+    if isinstance(data, str | Path):
+        if group and columns.get("group", group) != group:
+            raise InputError(f"is '{group}', but the columns give '{columns['group']}' as the group; keep one", "group")
+        if game is None:
+            return Choices.read(data, group, ignore, columns)
+        return read_decisions(Path(data), named_games(game), {**columns, **({"group": group} if group else {})}, ignore)
+    if game is None:
+        if not isinstance(data, Choices):
+            raise InputError("is missing; counts need the game that was played", "game")
+        return data
+    if columns or group:
+        raise InputError("columns and group name a file's headings, but the data are counts; leave them out")
+    return Counts.of(named_games(game), data)
+
+
+def _profile(choices: Choices | Counts, population: int, grid: PrecisionGrid) -> Profile:
+    """The likelihood as a function of one population's log precision, with the others' at their best."""
+    others = len(choices.populations) - 1
 
     def profile(own: Array) -> Array:
-        def with_own_fixed(other: Array) -> Array:
-            return likelihood(np.broadcast_to(own.reshape(-1, 1), other.shape), other)
+        def with_own_fixed(rest: Array) -> Array:
+            """At the others' log precisions (others, own's size, m)."""
+            places = [other.ravel() for other in rest]
+            places.insert(population, own.ravel().repeat(rest.shape[-1]))
+            return choices.heights(places).reshape(own.size, -1)
 
-        return maximise(with_own_fixed, grid.places, problems=own.size).height.reshape(own.shape)
+        if others == 1:
+            heights = maximise(lambda other: with_own_fixed(other[None]), grid.places, problems=own.size).height
+        else:
+            starts = np.append(grid.places[:-1:_CLIMB_FROM_EVERY], grid.places[-1])
+            heights = climb(with_own_fixed, starts, others, problems=own.size)
+        return heights.reshape(own.shape)
 
     return profile

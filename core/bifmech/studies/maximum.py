@@ -1,4 +1,4 @@
-"""The global maximum of functions of one variable that may jump, for many such problems at once.
+"""The maximum of functions that may jump, for many such problems at once. For one variable, it is the global one:
 
 1. Read each function on a grid, and pick the peaks that could be the highest.
 2. Zoom in on each: read it across a bracket, and keep the two cells beside the best point.
@@ -8,6 +8,7 @@
 """
 
 from collections.abc import Callable
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,9 @@ _FINE_STEP = 4e-3  # from which a Newton step is as good as the remaining rounds
 _SMOOTHNESS = 1e-3  # the largest ratio of the fourth difference to the second; a jump or a kink gives about 1
 _HOPELESS_GAP = 1.0  # a peak is given up once it trails the leader by this ...
 _HOPELESS_DROPS = 10  # ... and by this many times the drop to its nearer neighbour, more than zooming could gain
+_SETTLED = 1e-3  # the stride at which a climb ends; the height is then short by about its square times the curvature
+_MOST_STRIDES = 60  # a climb that takes more is creeping along a ridge
+_WORTH_A_MOVE = 1e-7  # a smaller rise is rounding, or a plateau
 
 _ACROSS = np.linspace(0, 1, _CELLS + 1)
 _STENCIL = np.arange(-2, 3)
@@ -61,6 +65,32 @@ def maximise(function: Callable[[Array], Array], grid: Array, problems: int = 1)
     height = height.reshape(problems, -1)
     winners = np.arange(problems), height.argmax(axis=1)
     return Maxima(place[winners], height[winners], on_grid)
+
+
+def climb(function: Callable[[Array], Array], grid: Array, variables: int, problems: int) -> Array:
+    """Each problem's height (problems,) at a local maximum in several variables, from the best point of a grid.
+
+    This is a pattern search (Torczon 1997, SIAM Journal on Optimization 7). `function` maps places
+    (variables, problems, m) to heights (problems, m).
+    """
+    each = np.arange(problems)
+    starts = np.array(list(product(grid, repeat=variables))).T
+    heights = function(starts[:, None].repeat(problems, axis=1))
+    place = starts[:, heights.argmax(axis=1)]
+    height = heights.max(axis=1)
+    moves = np.array([move for move in product((-1, 0, 1), repeat=variables) if any(move)]).T
+    stride = np.ones(problems)
+    for _ in range(_MOST_STRIDES):
+        tried = (place[:, :, None] + stride[:, None] * moves[:, None]).clip(grid[0], grid[-1])
+        heights = function(tried)
+        best = heights.argmax(axis=1)
+        rises = heights[each, best] > height + _WORTH_A_MOVE
+        place = np.where(rises, tried[:, each, best], place)
+        height = np.where(rises, heights[each, best], height)
+        stride = np.where(rises, stride, stride / 3)
+        if stride.max() < _SETTLED:
+            break
+    return np.asarray(height)
 
 
 def _hopeful_peaks(on_grid: Array) -> Array:

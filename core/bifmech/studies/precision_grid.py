@@ -31,9 +31,8 @@ class PrecisionGrid:
     as_good_as_infinite: float
 
     @classmethod
-    def of(cls, gains: Array) -> Self:
-        """The grid for games with diagonal forms (4, cells)."""
-        sizes = np.abs(gains).max(axis=0)
+    def of(cls, sizes: Array) -> Self:
+        """The grid for games whose largest payoff gaps are `sizes` (games,)."""
         largest = sizes.max() or 1.0
         smallest = sizes.min(where=sizes > 0, initial=largest)
         shift = np.log(largest)
