@@ -14,13 +14,19 @@ from bifmech.domain.settings import Document, PlanSettings
 from bifmech.studies.cohort import CohortSettings
 from bifmech.studies.sensitivity import SensitivitySettings
 from bifmech.studies.sweep import SweepSettings
+from bifmech.studies.trial import TrialSettings
 
 ROOT = Path(__file__).parent.parent
 GALLERY = {
     "taxation": "tax-section-6-2",
     "technology-adoption": "adoption-electric-vehicles",
     "cancer-metabolism": "cancer-short-course",
+    "tumour-competition": "tumour-adaptive-therapy",
 }
+
+
+def path_of(title):
+    return title.rpartition("`[")[2].strip("[]`")
 
 
 def table(title, model, required="required"):
@@ -28,8 +34,9 @@ def table(title, model, required="required"):
     nested = []
     for name, field in model.model_fields.items():
         if inner := nested_model(field.annotation):
-            heading = f"[parameters.{name}.NAME]" if isinstance(field.default, dict) else f"[[parameters.{name}]]"
-            nested += table(f"{title.split(':')[0]}: `{heading}`", inner)
+            path = f"{path_of(title)}.{name}" + ".NAME" * isinstance(field.default, dict)
+            brackets = f"[[{path}]]" if isinstance(field.default, list) else f"[{path}]"
+            nested += table(f"{title.split(':')[0]}: `{brackets}`", inner)
             continue
         declared = numeric_fields(model).get(name)
         limits = (
@@ -59,6 +66,7 @@ def parameters_page():
     for name, model in (
         ("sweep", SweepSettings),
         ("cohort", CohortSettings),
+        ("trial", TrialSettings),
         ("sensitivity", SensitivitySettings),
         ("fit", FitSettings),
     ):

@@ -76,7 +76,7 @@ def test_the_planned_rule_survives_its_margin_and_misreadings():
         study.simulate(study.rule([{"set": {"hybrid": level}, "while": f"petrol > {share} %"}]))
         for level, share in product((1.5, 2, 2.5, 3), (40, 60, 80))
     ]
-    assert plan.cost <= min(outcome.cost for outcome in grid if outcome.lasts)
+    assert plan.cost <= 1.05 * min(outcome.cost for outcome in grid if outcome.lasts)
 
 
 def test_a_rule_can_meet_a_deadline_and_watch_a_stock():

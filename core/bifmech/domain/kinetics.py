@@ -1,5 +1,6 @@
 """How doses become an amount in the body. Linear kinetics are sums of exponentials, so they need no integration."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -48,26 +49,32 @@ class Kinetics:
     from_peripheral: float | None = None
     infusion: float | None = None
 
-    def _disposition(self) -> tuple[list[Numbers], list[Numbers]]:
-        """The weights and rates after a unit is put straight into the central compartment."""
-        if self.to_peripheral is None or self.from_peripheral is None:
-            return [1.0], [self.elimination]
-        back = self.from_peripheral
-        total = self.elimination + self.to_peripheral + back
-        fast = (total + np.sqrt(total**2 - 4 * self.elimination * back)) / 2
-        slow = self.elimination * back / fast
-        return [(fast - back) / (fast - slow), (back - slow) / (fast - slow)], [fast, slow]
+    def _rates(self) -> list[Numbers]:
+        """Of the compartments' own modes, and then of absorption."""
+        rates: list[Numbers] = [self.elimination]
+        if self.to_peripheral is not None and self.from_peripheral is not None:
+            total = self.elimination + self.to_peripheral + self.from_peripheral
+            product = self.elimination * self.from_peripheral
+            fast = (total + np.sqrt(total**2 - 4 * product)) / 2
+            rates = [fast, product / fast]
+        if self.absorption is None:
+            return rates
+        gut: Numbers = self.absorption
+        for place, rate in enumerate(rates):
+            rates[place], gut = _apart(rate, gut)
+        return [*rates, gut]
 
     @cached_property
     def modes(self) -> Modes:
-        weights, rates = self._disposition()
-        if self.absorption is not None:
-            pairs = [_apart(rate, self.absorption) for rate in rates]
-            gut: Numbers = self.absorption + sum(moved - self.absorption for _, moved in pairs)
-            rates = [rate for rate, _ in pairs]
-            weights = [weight * self.absorption / (gut - rate) for weight, rate in zip(weights, rates, strict=True)]
-            weights, rates = [*weights, -sum(weights)], [*rates, gut]
-        both = rows(*(self.bioavailability * weight for weight in weights), *rates)
+        """By partial fractions of the Laplace transform."""
+        rates = self._rates()
+        arriving = self.bioavailability * (1.0 if self.absorption is None else self.absorption)
+        weights = []
+        for place, rate in enumerate(rates):
+            returning = 1.0 if self.from_peripheral is None else self.from_peripheral - rate
+            others = math.prod(other - rate for other in (*rates[:place], *rates[place + 1 :]))
+            weights.append(arriving * returning / others)
+        both = rows(*weights, *rates)
         return Modes(*both.reshape(2, len(rates), -1))
 
     @property

@@ -5,6 +5,7 @@ Where the push itself breeds what will undo it, as a drug does resistance, that 
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -27,7 +28,7 @@ _TIME_DIGITS = 2  # of a step's length
 
 def _directions(problem: Problem) -> Array:
     """Pushes (controls, k) to scale: each way that one control can move, and then all of them at once."""
-    rooms = np.array([[control.up, control.down] for control in problem.controls])
+    rooms = np.array([[problem.sustainable(control), control.down] for control in problem.controls])
     alone = np.hstack([np.diag(rooms[:, 0]), np.diag(rooms[:, 1])])
     together = np.where(rooms[:, 0] > 0, rooms[:, 0], rooms[:, 1])[:, None]
     return np.unique(np.hstack([together, alone[:, alone.any(axis=0)][:, : _MOST_DIRECTIONS - 1]]), axis=1)
@@ -38,6 +39,7 @@ class _Containment:
 
     def __init__(self, problem: Problem, event: Event, factors: Array, slack: float) -> None:
         self.problem = problem
+        self.model = problem.model.roughly()
         self.event = event
         self.factors = factors
         self.slack = slack
@@ -49,13 +51,16 @@ class _Containment:
     def _tried(self, start: float, end: float, per_control: Array) -> tuple[Array, Array, Snapshot]:
         """For pushes (controls, m): them as enacted (levers, m), the least room they leave, and where they lead."""
         problem, versions = self.problem, self.factors.shape[1]
-        rounded = [enactable(control, row) for control, row in zip(problem.controls, per_control, strict=True)]
+        rounded = [
+            enactable(replace(control, up=problem.sustainable(control)), row)
+            for control, row in zip(problem.controls, per_control, strict=True)
+        ]
         push = problem.pushes(np.array(rounded))
         count = push.shape[1]
         scaled = problem.scaled(push.repeat(versions, axis=1)[:, None], np.tile(self.factors, count))
         table = Timetable(np.array([[start], [end]]).repeat(count * versions, axis=1), scaled)
         begin = self.now.take(np.tile(np.arange(versions), count))
-        done = run(problem.model, table, parts=_PARTS, washout=False, start=begin)
+        done = run(self.model, table, parts=_PARTS, washout=False, start=begin)
         room = self.event.condition.room(self.meter.read(done.coordinates[:, 1:])[0])
         return push, room.min(axis=0).reshape(count, versions).min(axis=1), done.final
 

@@ -15,7 +15,7 @@ from bifmech.planning.proposals import Schedules
 from bifmech.planning.rounding import TIME_DIGITS, rounded_down, rounded_up
 from bifmech.planning.search import STEP_PENALTY, search
 from bifmech.planning.thresholds import Thresholds
-from bifmech.planning.timing import AvertJudge, DelayJudge, as_is, over_limits, short_of_averting, versions_of
+from bifmech.planning.timing import AvertJudge, DelayJudge, as_is, over_limits, short_of_averting, timed, versions_of
 from bifmech.simulation.enacting import Rules, enact
 from bifmech.simulation.events import Event, Stopwatch
 from bifmech.simulation.outcome import Outcome, replay
@@ -30,11 +30,12 @@ _LATTICE = 9  # levels, and
 _DURATIONS = 4.0 ** -np.arange(4)  # shares of the horizon, tried to see whether anything averts the event
 _RANKS_REPLAYED = (0, 3, 15)  # the best may graze the event, which those just behind it keep clear of
 _AS_ESTIMATED = 0.95  # of the estimated time: a replay that gets so far bears it out
-_PAST_THE_FIRST = 1.02  # of the earliest time estimated, up to which a rule's versions are replayed
+_REPLAYED_EXACTLY = 6  # of a rule's many versions, those whose event is estimated to come first
+_PAST_THE_ESTIMATE = 1.02  # of its time, up to which they are replayed
 _ATTEMPTS = 3  # searches, each with the errors under which the last one's best did worst
 _ROUND_FORMS = ((1, 2), (1, 3), (2, 2), (2, 3), (1, 4), (2, 4))  # digits of a rule's levels and of its thresholds
 _WORTH_ROUNDING = 0.99  # of the time that the unrounded rule gives
-_MANY_DOSES = 200  # within the horizon; with more, pulses are slow to search, and are needed only under limits
+_MANY_DOSES = 60  # within the horizon; with more, pulses are slow to search, and are needed only under limits
 _BREADTH = 0.5  # of a full search, as there are few genes that matter
 _DOSED_BREADTH = 0.17  # less again, where each candidate takes a run through every dose
 
@@ -75,20 +76,21 @@ def delay_judge(problem: Problem, event: Event, *, is_rule: bool) -> DelayJudge:
 
 
 def _times_within_margin(problem: Problem, event: Event, outcome: Outcome) -> Array:
-    """When the event comes at each of `_every_corner`, by exact replays; infinite if not by the horizon."""
+    """When the event comes at each of `_every_corner`, the earliest by exact replays; infinite past the horizon."""
     model, horizon = problem.model, problem.settings.horizon
     if not (outcome.schedule and has_margin(problem, is_rule=outcome.rule is not None)):
         return np.array([outcome.event_time if outcome.event_time and outcome.event_time <= horizon else np.inf])
-    versions, misread = versions_of(problem, outcome.courses, _every_corner(problem, outcome))
-    stopwatch = Stopwatch(model, event, versions.size)
-    if isinstance(versions, Timetable):
-        table, until = versions, horizon
-    else:  # only the earliest matters, and it is no later than the first that the stopwatch saw
-        table = enact(model, versions, horizon, misread, stopwatch)
-        until = min(_PAST_THE_FIRST * stopwatch.times.min(), horizon)
-    table = replace(table, knots=np.minimum(table.knots, until)).with_times(np.linspace(0, until, _PANELS + 1)[:, None])
-    times, _ = event.times(resolved(model, table, FINE))
-    return np.asarray(np.minimum(times, np.where(stopwatch.times > until, stopwatch.times, np.inf)))
+    corners = _every_corner(problem, outcome)
+    (times,) = timed(problem, event, outcome.courses, corners)[1].T
+    earliest = np.argsort(times)[:_REPLAYED_EXACTLY] if outcome.rule else np.arange(len(times))
+    versions, misread = versions_of(problem, outcome.courses, corners[:, earliest])
+    if not isinstance(versions, Timetable):
+        versions = enact(model, versions, horizon, misread, Stopwatch(model, event, versions.size))
+    until = min(_PAST_THE_ESTIMATE * times[earliest].max(), horizon)
+    table = replace(versions, knots=np.minimum(versions.knots, until))
+    exact, _ = event.times(resolved(model, table.with_times(np.linspace(0, until, _PANELS + 1)[:, None]), FINE))
+    times[earliest] = np.minimum(exact, until) if until < horizon else exact
+    return np.asarray(times)
 
 
 def assured_time(problem: Problem, event: Event, outcome: Outcome) -> float:
@@ -138,7 +140,7 @@ def _candidates(judge: DelayJudge, unaided: float) -> list[tuple[float, Schedule
     problem, event, review = judge.problem, judge.event, judge.problem.settings.review
     doses = sum(lever.applications(0, problem.settings.horizon) for lever in problem.levers if lever.interval)
     found: list[tuple[float, Schedule | Rule]] = []
-    if review or doses <= _MANY_DOSES or problem.has_limits:
+    if review or doses <= _MANY_DOSES or problem.limits_totals:
         family: Family[Any] = Thresholds(problem, review) if review else Schedules(problem)
         ranked = search(family, judge, breadth=_DOSED_BREADTH if doses else _BREADTH)
         ranks = [rank for rank in _RANKS_REPLAYED if ranked.violation[0, rank] == 0]

@@ -151,7 +151,7 @@ class _Search(Generic[Batch]):
         """How many challenges in a row the leader must withstand."""
         count = self.family.parts
         covered_by_first_islands = 2 if self.family.is_plain else 1
-        if count <= covered_by_first_islands:
+        if count <= covered_by_first_islands or (self.is_ragged and count <= _MANY_PARTS):
             return 0
         return 2 if self.is_narrow and count > _MANY_PARTS else 1
 

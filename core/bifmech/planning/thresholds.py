@@ -16,7 +16,7 @@ from bifmech.errors import located
 from bifmech.kernels.arrays import Array
 from bifmech.planning.evolution import Judge, Population
 from bifmech.planning.families import Family, groups_around, groups_of
-from bifmech.planning.pulses import NEARLY_FULL, Move, moves_of
+from bifmech.planning.pulses import NEARLY_FULL, moves_of
 from bifmech.planning.rounding import enactable, round_reading
 from bifmech.simulation.conditions import Condition
 from bifmech.simulation.enacting import ALWAYS, NEVER, Rules, Tests
@@ -122,17 +122,13 @@ def dials(problem: Problem) -> list[Dial]:
     return ranked[:1] + [dial for dial in ranked[1:_MOST_DIALS] if problem.level or movement(dial)]
 
 
-def _sustainable(problem: Problem, move: Move) -> Move:
-    """A rule may stay on for any time, so its level must keep within a cap on exposure however long that is."""
-    levers = [problem.levers[member] for member in problem.controls[move.control].members]
-    return move._replace(room=min(move.room, *(lever.sustainable - lever.baseline for lever in levers)))
-
-
 class Thresholds(Family[Rules]):
     def __init__(self, problem: Problem, review: float) -> None:
         self.problem = problem
         self.review = review
-        self.moves = [_sustainable(problem, move) for move in moves_of(problem)]
+        # A rule may stay on for any time.
+        self.controls = [replace(control, up=problem.sustainable(control)) for control in problem.controls]
+        self.moves = [move._replace(room=min(move.room, self.controls[move.control].up)) for move in moves_of(problem)]
         self.dials = dials(problem)
         self.parts = len(self.moves)
         self.by_ratio = np.arange(self.parts)
@@ -150,8 +146,7 @@ class Thresholds(Family[Rules]):
         push = np.zeros((len(problem.levers), *level.shape))
         sets = np.zeros(push.shape[:2], dtype=bool)
         for clause, move in enumerate(self.moves):
-            control = problem.controls[move.control]
-            control = replace(control, up=move.room) if move.room >= 0 else control
+            control = self.controls[move.control]
             exact = move.room * level[clause]
             push[control.members, clause] = enactable(control, exact) if rounded or control.lever.is_discrete else exact
             sets[control.members, clause] = True

@@ -82,11 +82,13 @@ class DelayJudge:
             return violation, cost
         courses = courses.take(wanted)
         corners = self.corners
-        if problem.has_limits and corners.any():  # they bind the schedule as it is
+        # A rule's levels keep within any cap on exposure by themselves.
+        is_limited = problem.limits_totals or (problem.caps_exposure and isinstance(courses, Timetable))
+        if is_limited and corners.any():  # limits bind the schedule as it is
             corners = np.hstack([as_is(problem), corners])
         versions, times = timed(problem, self.event, courses, corners)
         first = versions.take(slice(courses.size))
-        violation[wanted] = over_limits(problem, first) if problem.has_limits else 0.0
+        violation[wanted] = over_limits(problem, first) if is_limited else 0.0
         shares = np.minimum(times / problem.settings.horizon, 1)
         put_off = (1 - _ON_AVERAGE) * shares.min(axis=0) + _ON_AVERAGE * shares.mean(axis=0)
         charge = _STEP_PENALTY * courses.changes() + _TIE_BREAK * problem.effort(first) / self._full_effort

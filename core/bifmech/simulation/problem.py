@@ -142,6 +142,10 @@ class Problem:
                 controls.append(Control(members, float(down), float(up), float(period), first))
         return controls
 
+    def sustainable(self, control: Control) -> float:
+        """The push up that keeps within any cap on exposure, however long it is kept."""
+        return min(control.up, *(self.levers[one].sustainable - self.levers[one].baseline for one in control.members))
+
     def pushes(self, per_control: Array) -> Array:
         """From one row a control to one row a lever."""
         push = np.zeros((len(self.levers), *per_control.shape[1:]))
@@ -227,10 +231,10 @@ class Problem:
         return any(lever.max_exposure is not None for lever in self.levers)
 
     @cached_property
-    def has_limits(self) -> bool:
-        """Whether anything but the levers' bounds limits a schedule."""
+    def limits_totals(self) -> bool:
+        """Whether there is a limit on spending or on welfare, which only a whole schedule can be seen to keep."""
         limits = (self.settings.budget, self.settings.welfare_floor, *(lever.max_total for lever in self.levers))
-        return self.caps_exposure or any(limit is not None for limit in limits)
+        return any(limit is not None for limit in limits)
 
     def excess_exposure(self, table: Timetable) -> Numbers:
         """By what share each schedule goes over the caps on what reaches the game."""

@@ -43,7 +43,7 @@ class Size(Parameters):
         source=ILLUSTRATIVE,
     )
     maintenance: float = parameter(
-        30, "Assumed: the ATP at which the tumour keeps its size", at_least=0, source=ILLUSTRATIVE
+        24, "Assumed: the ATP at which the tumour keeps its size", at_least=0, source=ILLUSTRATIVE
     )
 
 

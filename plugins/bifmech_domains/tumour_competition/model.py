@@ -111,12 +111,8 @@ class TumourCompetition(Treated, PopulationDomain):
 
     @model_validator(mode="before")
     @classmethod
-    def _example_only_by_itself(cls, values: Any) -> Any:
-        """The example tumour is crowded; one whose counts are given has no capacity unless it says so."""
-        if not isinstance(values, dict):
-            return values
-        has_own = "drugs" in values or ("types" in values and len(values["types"]) != 2)
-        return ({} if "counts" in values else {"capacity": 1}) | ({"exposures": {}} if has_own else {}) | values
+    def _no_example_exposure_beside_drugs(cls, values: Any) -> Any:
+        return {"exposures": {}, **values} if isinstance(values, dict) and values.get("drugs") else values
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
