@@ -1,4 +1,4 @@
-"""Scenario text: a commented template for a domain, and a fit written into a user's file."""
+"""Scenario text: a commented template for a domain, and estimates written into a user's file."""
 
 import codecs
 import inspect
@@ -6,19 +6,26 @@ import re
 import statistics
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import tomlkit
 
 from bifmech.domain.declaration import BaseDomain
 from bifmech.domain.parameters import Parameters, nested_model, numeric_fields
-from bifmech.domain.scenario import Scenario
+from bifmech.domain.scenario import EXAMPLES, Scenario
 from bifmech.domain.settings import FORMAT, Document, PlanSettings
-from bifmech.errors import InputError
-from bifmech.files.output import replace_file
+from bifmech.domain.units import Converted
+from bifmech.errors import InputError, located
+from bifmech.files.output import csv_text, replace_file, write_folder
 from bifmech.files.text import MAX_DOCUMENT_BYTES, read_bytes, read_text
+from bifmech.studies.calibration.results import Calibration, chosen_series, planned_series
 from bifmech.studies.fitting import Fit
+from bifmech.studies.variation import Variants
 
+if TYPE_CHECKING:
+    from bifmech.studies.calibration.request import Request
+
+_DIGITS = 7  # of an estimate; far more than any data give, so that the file reproduces the fit
 _ENCODING_OF_MARK = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
@@ -97,15 +104,114 @@ def write_fit(fit: Fit, scenario: Scenario, data_name: str) -> None:
                 f"was left as it is: lambda is {estimate.status}, so there is no temperature to write", file=str(path)
             )
     document = tomlkit.parse(read_text(path))
-    changed = scenario.with_values(
-        dict(zip(names, (float(f"{fit.estimates[i].temperature:.7g}") for i in (0, -1)), strict=True))
-    )
+    temperatures = (float(f"{fit.estimates[i].temperature:.7g}") for i in (0, -1))
+    _set_values(document, scenario, dict(zip(names, temperatures, strict=True)))
     for name in names:
-        keys = scenario.address(name).keys
-        table, value = document, changed.raw
-        for part in keys[:-1]:
-            table, value = table.setdefault(part, {}), value[part]
-        table[keys[-1]] = value[keys[-1]]
-        document.setdefault("sources", {})[".".join(keys[1:])] = f"maximum-likelihood fit to {data_name}"
+        _set_source(document, _entry_of(scenario, name), f"maximum-likelihood fit to {data_name}")
+    _save(document, path)
+
+
+def _written(value: Any, unit: str) -> Any:
+    """As a file must have it: a number that was converted gets its unit back."""
+    if isinstance(value, list | tuple):
+        return [_written(item, unit) for item in value]
+    if not isinstance(value, Converted):
+        return value
+    return f"{value:.{_DIGITS}g} {re.sub(r'^1/', '/ ', unit)}" if unit else float(f"{value:.{_DIGITS}g}")
+
+
+def _set_values(document: Any, scenario: Scenario, values: Mapping[str, Any]) -> None:
+    changed = scenario.with_values(values).raw
+    for address in map(scenario.address, values):
+        *outer, last = address.keys
+        table, new = document, changed
+        for depth, part in enumerate(outer):
+            place: Any = int(part) if isinstance(new, list) else part
+            if isinstance(table, dict) and place not in table:
+                # A group that the file leaves at its default is written whole, or its other entries would go.
+                table[place] = scenario.raw_with({})["parameters"].get(place, {}) if depth == 1 else {}
+            table, new = table[place], new[place]
+        if address.index and isinstance(table.get(last), list):  # comments between its entries stay
+            table, new = table[last], new[last]
+            *rows, entry = address.index
+            for row in rows:
+                table, new = table[row], new[row]
+            table[entry] = _written(new[entry], address.unit)
+        else:
+            table[last] = _written(new[last], address.unit)
+
+
+def _entry_of(scenario: Scenario, address: str) -> str:
+    """The parameter that holds an address, as [sources] names it."""
+    name = scenario.address(address).name
+    return next(entry.path for entry in scenario.entries() if f"{name}.".startswith(f"{entry.path}."))
+
+
+def _set_source(document: Any, name: str, source: str) -> None:
+    table = document.setdefault("sources", {})
+    while name not in table and name.partition(".")[0] in table:  # written with dots, and so nested
+        outer, _, name = name.partition(".")
+        table = table[outer]
+    table[name] = source
+
+
+def _save(document: Any, path: Path) -> None:
     content = _saved_like(read_bytes(path, MAX_DOCUMENT_BYTES), tomlkit.dumps(document))
-    replace_file(Path(path).resolve(), content)
+    replace_file(path.resolve(), content)
+
+
+def _own_file(scenario: Scenario) -> Path:
+    if scenario.path is None or scenario.path.resolve().parent == EXAMPLES.resolve():
+        raise InputError("writes into a scenario file of your own; copy this one and its data first", "--into")
+    return scenario.path
+
+
+def _sets_name(path: Path) -> str:
+    return f"{path.stem}-parameter-sets.csv"
+
+
+def check_writable(request: "Request") -> None:
+    """Refuse, before the long work, what `write_calibration` could not write without loss."""
+    scenario = request.scenario
+    path = _own_file(scenario)
+    cohort = scenario.document.cohort or {}
+    with located(file=path):
+        chosen_series(planned_series(request.settings, request.series), request.series)
+        if cohort.get("vary") or cohort.get("table", _sets_name(path)) != _sets_name(path):
+            own = "vary" if cohort.get("vary") else "table"
+            raise InputError("would be replaced by the parameter sets that fit; remove it first", f"cohort.{own}")
+
+
+def _write_sets(sets: Variants, path: Path) -> Path:
+    name = _sets_name(path)
+    try:
+        write_folder(path.parent, f"calibrate-{path.stem}", {name: csv_text(sets.headings, sets.values.tolist())})
+    except InputError as error:  # -o does not move this file
+        raise InputError(re.sub(r"[,;] (or )?choose another \w+ with -o", "", error.message), file=error.file) from None
+    return path.parent / name
+
+
+def write_calibration(calibration: Calibration, scenario: Scenario) -> list[Path]:
+    """Put the planned series' estimates into the scenario's file, and make the sets that fit its cohort.
+
+    Returns the files written.
+    """
+    path = _own_file(scenario)
+    values, series = calibration.values(), calibration.part().name
+    document = tomlkit.parse(read_text(path))
+    _set_values(document, scenario, values)
+    data = Path(calibration.settings.data).name + f" ({series})" * (calibration.settings.series is not None)
+    for entry in dict.fromkeys(_entry_of(scenario, name) for name in values):
+        fitted = ", ".join(name for name in values if _entry_of(scenario, name) == entry)
+        _set_source(document, entry, f"{fitted} calibrated to {data}")
+    if start := calibration.start():
+        document["start"] = tomlkit.inline_table()
+        document["start"].update(start)
+    if calibration.settings.plan_for is not None:
+        document["calibrate"]["plan_for"] = series  # type: ignore[index]
+    if values:
+        document.setdefault("cohort", {})["table"] = _sets_name(path)
+    Scenario.of(tomlkit.parse(tomlkit.dumps(document)).unwrap(), path, scenario.registry)  # it must still load
+    written = [_write_sets(calibration.parameter_sets(), path)] if values else []
+    _save(document, path)
+    return [path, *written]

@@ -2,11 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bifmech.api.questions import Questions
 from bifmech.domain.scenario import Scenario
+from bifmech.errors import InputError
 from bifmech.studies.runner import Runner
+
+if TYPE_CHECKING:
+    from bifmech.studies.calibration.request import Request
+    from bifmech.studies.calibration.results import Calibration
 
 
 class Study(Questions):
@@ -17,6 +22,32 @@ class Study(Questions):
     >>> study.plan().verdict, study.simulate([]).lasting_effect
     ('switch', 'no lasting change')
     """
+
+    def _calibration_request(self, settings: Mapping[str, Any]) -> "Request":
+        from bifmech.studies.calibration.request import Request  # it loads SciPy's optimisers
+        from bifmech.studies.calibration.settings import CalibrateSettings
+
+        table = self._table("calibrate", settings)
+        if settings.get("data") is not None:
+            table["data"] = Path(settings["data"]).absolute()
+        with self._in_file():
+            if not table.keys() - {"plan_for"}:
+                raise InputError(
+                    "is missing; add a [calibrate] table with data, time, observe and estimate", "calibrate"
+                )
+            return Request.of(self.scenario, CalibrateSettings.read(table, "calibrate"))
+
+    def calibrate(self, *, runner: Runner | None = None, **settings: Any) -> "Calibration":
+        """Estimate parameters from time series.
+
+        Args:
+            runner: Where the work is done.
+            settings: Keys of [calibrate], in place of the scenario's own.
+
+        Returns:
+            The `fits`, with `values()` for the best estimates and `parameter_sets()` for all that fit.
+        """
+        return self._calibration_request(settings).calibrate(runner or Runner())
 
     def report(
         self, folder: str | Path | None = None, figures: Sequence[str] = (), runner: Runner | None = None

@@ -8,7 +8,7 @@ from typing import Any, cast
 
 import click
 
-from bifmech.cli import fitting, games, kit, planning, studies
+from bifmech.cli import calibrating, fitting, games, kit, planning, studies
 from bifmech.errors import InputError, PluginError, place_in_plugin
 from bifmech.version import __version__
 
@@ -67,6 +67,6 @@ def start() -> None:
         gc.freeze()
 
 
-for _module in (planning, games, studies, fitting, kit):
+for _module in (planning, games, studies, fitting, calibrating, kit):
     for _command in _module.COMMANDS:
         main.add_command(_debug_option(_command))

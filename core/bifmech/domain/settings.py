@@ -134,3 +134,4 @@ class Document(Parameters):
     sensitivity: dict[str, Any] | None = parameter(None, "Adds a sensitivity analysis to the report")
     trial: dict[str, Any] | None = parameter(None, "Adds a virtual trial to the report")
     fit: dict[str, Any] | None = parameter(None, "Adds a fit of temperatures to the report")
+    calibrate: dict[str, Any] | None = parameter(None, "Time series to estimate parameters from")

@@ -1,0 +1,1 @@
+"""Estimates the parameters of any domain from time series."""
