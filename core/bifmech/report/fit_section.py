@@ -121,6 +121,10 @@ def _equilibria(fit: Fit) -> str:
     for kind in kinds:
         games = listed([name for name, search in searches.items() if search == kind])
         text += f" {f'In {games}' if len(kinds) > 1 else 'At each temperature'}, {_SEARCHES[kind]}."
+    if len(fit.estimates) > 1 and (set(kinds) != {"complete"} or len(fit.estimates) > 2):
+        text += (
+            " The search over unequal temperatures climbs from the best point of a grid, and may miss a narrow peak."
+        )
     if unstable := list(dict.fromkeys(one.game for one in fit.comparisons if not one.stable)):
         where = f" in {listed(unstable)}" * _has_games(fit)
         text += f" A fitted equilibrium{where} is unstable: learners at equal speeds would not settle there."

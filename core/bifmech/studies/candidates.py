@@ -24,6 +24,8 @@ Search: TypeAlias = Literal["complete", "searched", "from uniform"]
 _COLDEST_TRACED = 1e-3  # of the largest payoff gap; branches are carried further, but no new one is looked for
 _COLDEST_PLACE = 13  # for payoffs of size 1: shares are within about 2e-6 of their limit, and rounding looms beyond
 _LEAST_SHARE = 1e-300  # stands in for a share that has underflowed; Newton's first step restores its logarithm
+_UNSEEN = 0.5  # added to each count, so that an action that nobody chose has a logarithm
+_SAME_SHARES = 1e-9  # two equilibria that agree so far are one
 _NUMBERS_AT_ONCE = 2_000_000  # bounds the memory that one batch of Jacobians takes
 
 
@@ -51,7 +53,7 @@ class TwoByTwo:
 class _Track:
     """Points of a branch: ascending log precisions (points,) and log shares (points, actions).
 
-    The branch does not exist below the log precision `birth`.
+    The branch does not exist below the common log precision `birth`.
     """
 
     places: Array
@@ -66,15 +68,20 @@ class _Track:
 
 
 class AnyShape:
-    """Gambit's equilibrium, and those on every stable branch that a search finds, unless the game is too large."""
+    """Gambit's equilibrium, and those on every stable branch that a search finds, unless the game is too large.
 
-    def __init__(self, tables: Tables) -> None:
+    `counts` (actions,) are the choices seen. Newton's method also starts from them, since a branch may exist only at
+    uneven precisions.
+    """
+
+    def __init__(self, tables: Tables, counts: Array) -> None:
         if len(tables.seats) == 1:  # a lone chooser gets an opponent who does not matter
             (payoffs,) = tables.tables
             tables = Tables((np.outer(payoffs, np.ones(len(payoffs))),))
         self.size = tables.largest_gap
         self.search: Search = "searched" if is_searchable(tables) else "from uniform"
         self._system = LogitSystem(tables)
+        self._seen = self._system.normalised(np.log(counts[None] + _UNSEEN))
         unit = self.size or 1.0
         self._coldest = _COLDEST_PLACE - np.log(unit)
         self._from_uniform = _track_from_uniform(tables, 1 / (_COLDEST_TRACED * unit))
@@ -93,22 +100,31 @@ class AnyShape:
         return bool(self._system.is_stable(log_shares[None], np.minimum(places, self._coldest)[None])[0])
 
     def _on_each_track(self, places: Array) -> Array:
-        found = [self._on(self._from_uniform, places)]
-        for track in self._stable:
-            states = self._on(track, places)
-            exists = np.flatnonzero(np.isfinite(states[:, 0]))
-            states[exists[~self._system.is_stable(states[exists], places[exists])]] = np.nan
-            found.append(states)
-        return np.array(found)
-
-    def _on(self, track: _Track, places: Array) -> Array:
-        """Each point starts from the colder side, where a branch that has just been born or has just split exists."""
+        # Points start from the colder side, where a branch that has just been born or has just split exists.
         coldest = places.max(axis=1)
-        within = coldest >= track.birth
-        nearest = track.places.searchsorted(coldest[within]).clip(max=len(track.places) - 1)
-        start = np.broadcast_to(track.places[nearest, None], places[within].shape)
+        warmest = places.min(axis=1)
+        is_uneven = warmest < coldest
+        gambits = self._on(self._from_uniform, places, coldest, wanted=np.ones(len(places), dtype=bool))
+        # With uneven precisions, a branch may fold on one way there and not on another, and outlive its birth.
+        others = [self._on(self._from_uniform, places, warmest, wanted=is_uneven)]
+        others += [self._on(track, places, coldest, is_uneven | (coldest >= track.birth)) for track in self._stable]
+        if self.search == "searched":
+            others.append(self._system.solved(self._seen.repeat(len(places), axis=0), places))
+        has_folded = np.isnan(gambits[:, 0])
+        gambits[has_folded] = others[0][has_folded]
+        for states in others:
+            is_new = np.abs(np.exp(states) - np.exp(np.nan_to_num(gambits))).max(axis=1) > _SAME_SHARES
+            is_kept = is_new.copy()
+            is_kept[is_new] = self._system.is_stable(states[is_new], places[is_new])
+            states[~is_kept] = np.nan
+        return np.array([gambits, *others])
+
+    def _on(self, track: _Track, places: Array, beyond: Array, wanted: Array) -> Array:
+        """Carry the track's first point `beyond` a log precision (points,) to each of the places that is `wanted`."""
+        nearest = track.places.searchsorted(beyond[wanted]).clip(max=len(track.places) - 1)
+        start = np.broadcast_to(track.places[nearest, None], places[wanted].shape)
         states = np.full((len(places), track.states.shape[1]), np.nan)
-        states[within] = self._system.carried(track.states[nearest], start, places[within])
+        states[wanted] = self._system.carried(track.states[nearest], start, places[wanted])
         return states
 
 
@@ -136,9 +152,9 @@ def _stable_tracks(tables: Tables, unit: float) -> list[_Track]:
     ]
 
 
-def candidates_of(game: Game | PopulationGame) -> TwoByTwo | AnyShape:
+def candidates_of(game: Game | PopulationGame, counts: Array) -> TwoByTwo | AnyShape:
     if isinstance(game, Game):
         return TwoByTwo(game)
     if game.actions == (2, 2):
         return TwoByTwo(Game(*game.tables))
-    return AnyShape(Tables(game.tables))
+    return AnyShape(Tables(game.tables), counts)

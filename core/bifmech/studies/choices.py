@@ -155,7 +155,7 @@ class Choices:
         likelihoods, logits = self.by_cell(np.exp([-places[0]]), np.exp([-places[-1]]))
         on_lower, on_upper = likelihoods[:, 0]
         lower, upper = logits[:, :, 0].swapaxes(0, 1)
-        return np.where(on_upper > on_lower, upper, lower)
+        return np.asarray(np.where(on_upper > on_lower, upper, lower))
 
     def compared(self, places: Sequence[float]) -> list[Comparison]:
         """Each cell's choices beside its likeliest equilibrium, at one log precision or one a population."""

@@ -71,7 +71,7 @@ class Played:
     @cached_property
     def candidates(self) -> TwoByTwo | AnyShape:
         with located(f"game {self.name}"):
-            return candidates_of(self.named.game)
+            return candidates_of(self.named.game, self.counts.sum(axis=0))
 
     @cached_property
     def populations(self) -> list[str]:

@@ -22,9 +22,10 @@ from bifmech.studies.counts import MAX_COUNT, Counts, Played
 ROLES = ("action", "population", "count", "game", "group")
 
 _HEADER_WITHIN = 50  # rows, as for every table
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 # A column that goes unread under such a heading would change the result, so the user must say what it is.
 _TELLING = {
-    "count": re.compile(r"n|(.*_)?(counts?|freq|frequency|weights?)|n_(choices|decisions|obs|subjects)"),
+    "count": re.compile(r"n|total|number|times|(.*_)?(counts?|freq|frequency|weights?|choices|decisions|obs|subjects)"),
     "game": re.compile(r"(.*[_.])?(treatment|condition|game)(_?(id|name|no))?"),
 }
 
@@ -43,7 +44,7 @@ def read_decisions(
     times = _times(sheet, heading.get("count"))
     group_names, group_of_row = labels(sheet, heading.get("group"))
     game_of_row = _games(sheet, heading.get("game"), list(games))
-    played = []
+    played: list[Played] = []
     for number, (name, game) in enumerate(games.items()):
         rows = np.flatnonzero((game_of_row == number) & (times > 0))
         if not len(rows):
@@ -82,6 +83,8 @@ def _times(sheet: Sheet, column: str | None) -> Array:
         return np.ones(len(sheet.rows))
     times = np.array(sheet.numbers(column))
     has_percent = np.array(["%" in text for text in sheet.texts(column)]) | (sheet.units[sheet.key(column)] == "%")
+    is_unclear = np.array([bool(_THOUSANDS.fullmatch(text)) for text in sheet.texts(column)]) & (times < 1000)
+    require(sheet, column, ~is_unclear, "may be a decimal or in thousands; write it with digits alone")
     is_count = (times >= 0) & (times <= MAX_COUNT) & (times % 1 == 0) & ~has_percent
     require(sheet, column, is_count, "must be a whole number of decisions, zero or more, and not a share")
     return times

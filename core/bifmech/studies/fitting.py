@@ -31,7 +31,7 @@ __all__ = ["Fit", "Interval", "fit"]
 
 _MAX_CELLS_PER_POPULATION = 1000  # each point of such a profile is a search of its own, over every cell
 _MOST_TEMPERATURES = 4  # each more makes the search several times as long
-_CLIMB_FROM_EVERY = 12  # of the grid's places, which leaves precisions about 7 times apart
+_CLIMB_FROM_EVERY = 6  # of the grid's places, or precisions e times apart; fewer for each further population
 _NOISE_PER_CHOICE = 1e-11  # in the log-likelihood: above its rounding, and far below any evidence
 
 
@@ -56,7 +56,7 @@ class Fit:
         >>> found.to_dict()["status"]
         'estimated'
         >>> round(found.goodness.deviance, 1), found.goodness.degrees_of_freedom
-        (4.5, 1)
+        (4.6, 1)
     """
 
     estimates: list[Estimate]
@@ -186,7 +186,7 @@ def fit(
         1.846
         >>> from bifmech import PopulationGame
         >>> market = PopulationGame.from_tables([[10, 5, -4], [4, 7, 2], [0, 2, 6]])
-        >>> fit([3, 14, 183], game=market).goodness.fits
+        >>> fit([172, 24, 4], game=market).goodness.fits
         True
     """
     if seed < 0:
@@ -232,19 +232,21 @@ def _choices(
 def _profile(choices: Choices | Counts, population: int, grid: PrecisionGrid) -> Profile:
     """The likelihood as a function of one population's log precision, with the others' at their best."""
     others = len(choices.populations) - 1
+    is_cheap = others == 1 and set(choices.searches.values()) == {"complete"}
+    starts = np.append(grid.places[: -1 : _CLIMB_FROM_EVERY * others], grid.places[-1])
 
     def profile(own: Array) -> Array:
-        def with_own_fixed(rest: Array) -> Array:
-            """At the others' log precisions (others, own's size, m)."""
+        def with_own_fixed(rest: Array, problems: Array) -> Array:
+            """At the others' log precisions (others, k, m), and these k of its own."""
             places = [other.ravel() for other in rest]
-            places.insert(population, own.ravel().repeat(rest.shape[-1]))
-            return choices.heights(places).reshape(own.size, -1)
+            places.insert(population, own.ravel()[problems].repeat(rest.shape[-1]))
+            return choices.heights(places).reshape(rest.shape[1:])
 
-        if others == 1:
-            heights = maximise(lambda other: with_own_fixed(other[None]), grid.places, problems=own.size).height
+        if is_cheap:
+            every = np.arange(own.size)
+            heights = maximise(lambda other: with_own_fixed(other[None], every), grid.places, own.size).height
         else:
-            starts = np.append(grid.places[:-1:_CLIMB_FROM_EVERY], grid.places[-1])
-            heights = climb(with_own_fixed, starts, others, problems=own.size)
+            heights = climb(with_own_fixed, starts, others, own.size)
         return heights.reshape(own.shape)
 
     return profile

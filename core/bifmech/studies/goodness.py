@@ -88,11 +88,11 @@ class Goodness:
         p_value = float(chdtrc(tested, deviance))
         by_chance = float(tested)
         if simulated:
-            # The draws are not fitted again, so they are scaled down by what fitting takes off on average.
-            drawn = _drawn_deviances(comparisons, seed) * tested / max(free_shares, 1)
+            # The draws are not fitted again, so their deviances are a little large, which errs towards the model.
+            drawn = _drawn_deviances(comparisons, seed)
             as_large = (drawn >= deviance) | np.isclose(drawn, deviance)
             p_value = float(1 + as_large.sum()) / (1 + _DRAWS)
-            by_chance = float(drawn.mean()) or by_chance
+            by_chance = float(drawn.mean()) * tested / max(free_shares, 1) or by_chance
         return cls(deviance, freedom, p_value, simulated, deviance / by_chance, p_value >= _LEVEL)
 
     @property

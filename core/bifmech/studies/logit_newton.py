@@ -44,7 +44,7 @@ class LogitSystem:
         for _ in range(_MOST_STRIDES):
             aim = np.minimum(done[going] + stride[going], 1.0)
             places = start[going] + aim[:, None] * (end - start)[going]
-            solved = self._solved(states[going], places)
+            solved = self.solved(states[going], places)
             arrived = np.abs(np.exp(solved) - np.exp(states[going])).max(axis=1) < _LONGEST_MOVE
             states[going[arrived]] = solved[arrived]
             stride[going] = (aim - done[going]) * np.where(arrived, 2, 1 / _SHRINK)
@@ -62,8 +62,8 @@ class LogitSystem:
         decay = np.exp(-places)[:, self._owners, None] * np.eye(len(self._owners))
         return np.asarray(np.linalg.eigvals(slopes - decay).real.max(axis=1) < 0)
 
-    def _solved(self, guesses: Array, places: Array) -> Array:
-        """Newton's method; NaN where it does not converge."""
+    def solved(self, guesses: Array, places: Array) -> Array:
+        """Newton's method from log shares that are near an equilibrium; NaN where it does not converge."""
         found = np.full(guesses.shape, np.nan)
         precisions = np.exp(places)[:, self._owners]
         identity = (1 + _NUDGE) * np.eye(len(self._owners))
@@ -75,7 +75,7 @@ class LogitSystem:
             residual = states - precisions[going] * payoffs
             residual -= self._summed(shares * residual)  # the constant that is free in each population
             jacobian = identity - precisions[going, :, None] * slopes
-            moved = self._normalised(states - np.linalg.solve(jacobian, residual[:, :, None])[:, :, 0])
+            moved = self.normalised(states - np.linalg.solve(jacobian, residual[:, :, None])[:, :, 0])
             converged = (np.abs(moved - states) < _CONVERGED * (1 - moved)).all(axis=1)
             found[going[converged]] = moved[converged]
             going = going[~converged]
@@ -104,6 +104,6 @@ class LogitSystem:
         """For each action, the sum over its population."""
         return np.asarray(np.add.reduceat(values, self._starts, axis=1)[:, self._owners])
 
-    def _normalised(self, logits: Array) -> Array:
+    def normalised(self, logits: Array) -> Array:
         below_top = logits - np.maximum.reduceat(logits, self._starts, axis=1)[:, self._owners]
         return np.asarray(below_top - np.log(self._summed(np.exp(below_top))))

@@ -23,7 +23,9 @@ _FINE_STEP = 4e-3  # from which a Newton step is as good as the remaining rounds
 _SMOOTHNESS = 1e-3  # the largest ratio of the fourth difference to the second; a jump or a kink gives about 1
 _HOPELESS_GAP = 1.0  # a peak is given up once it trails the leader by this ...
 _HOPELESS_DROPS = 10  # ... and by this many times the drop to its nearer neighbour, more than zooming could gain
-_SETTLED = 1e-3  # the stride at which a climb ends; the height is then short by about its square times the curvature
+_FIRST_STRIDE = 0.5  # of a climb; about half the spacing of its starts
+_SHRINK = 3  # a stride that gains nothing
+_SETTLED = 1e-4  # the stride at which a climb ends; the height is then short by about its square times the curvature
 _MOST_STRIDES = 60  # a climb that takes more is creeping along a ridge
 _WORTH_A_MOVE = 1e-7  # a smaller rise is rounding, or a plateau
 
@@ -67,28 +69,29 @@ def maximise(function: Callable[[Array], Array], grid: Array, problems: int = 1)
     return Maxima(place[winners], height[winners], on_grid)
 
 
-def climb(function: Callable[[Array], Array], grid: Array, variables: int, problems: int) -> Array:
+def climb(function: Callable[[Array, Array], Array], grid: Array, variables: int, problems: int) -> Array:
     """Each problem's height (problems,) at a local maximum in several variables, from the best point of a grid.
 
-    This is a pattern search (Torczon 1997, SIAM Journal on Optimization 7). `function` maps places
-    (variables, problems, m) to heights (problems, m).
+    This is a pattern search (Torczon 1997, SIAM Journal on Optimization 7). `function` maps places (variables, k, m),
+    and the numbers of their problems (k,), to heights (k, m).
     """
-    each = np.arange(problems)
+    going = np.arange(problems)
     starts = np.array(list(product(grid, repeat=variables))).T
-    heights = function(starts[:, None].repeat(problems, axis=1))
+    heights = function(starts[:, None].repeat(problems, axis=1), going)
     place = starts[:, heights.argmax(axis=1)]
     height = heights.max(axis=1)
     moves = np.array([move for move in product((-1, 0, 1), repeat=variables) if any(move)]).T
-    stride = np.ones(problems)
+    stride = np.full(problems, _FIRST_STRIDE)
     for _ in range(_MOST_STRIDES):
-        tried = (place[:, :, None] + stride[:, None] * moves[:, None]).clip(grid[0], grid[-1])
-        heights = function(tried)
-        best = heights.argmax(axis=1)
-        rises = heights[each, best] > height + _WORTH_A_MOVE
-        place = np.where(rises, tried[:, each, best], place)
-        height = np.where(rises, heights[each, best], height)
-        stride = np.where(rises, stride, stride / 3)
-        if stride.max() < _SETTLED:
+        tried = (place[:, going, None] + stride[going, None] * moves[:, None]).clip(grid[0], grid[-1])
+        heights = function(tried, going)
+        rises = heights.max(axis=1) > height[going] + _WORTH_A_MOVE
+        is_flat = heights.min(axis=1) > height[going] - _WORTH_A_MOVE
+        place[:, going[rises]] = tried[:, rises, heights[rises].argmax(axis=1)]
+        height[going[rises]] = heights[rises].max(axis=1)
+        stride[going[~rises]] /= _SHRINK
+        going = going[(stride[going] > _SETTLED) & (rises | ~is_flat)]
+        if not len(going):
             break
     return np.asarray(height)
 
