@@ -205,10 +205,11 @@ def write_calibration(calibration: Calibration, scenario: Scenario) -> list[Path
         fitted = ", ".join(name for name in values if _entry_of(scenario, name) == entry)
         _set_source(document, entry, f"{fitted} calibrated to {data}")
     if start := calibration.start():
-        document["start"] = tomlkit.inline_table()
-        document["start"].update(start)
+        shares = tomlkit.inline_table()
+        shares.update(start)
+        document["start"] = shares
     if calibration.settings.plan_for is not None:
-        document["calibrate"]["plan_for"] = series  # type: ignore[index]
+        document.setdefault("calibrate", {})["plan_for"] = series
     if values:
         document.setdefault("cohort", {})["table"] = _sets_name(path)
     Scenario.of(tomlkit.parse(tomlkit.dumps(document)).unwrap(), path, scenario.registry)  # it must still load

@@ -81,7 +81,7 @@ def _measured(axes: Any, panel: Panel, shown: Array, label: str, **style: Any) -
 def _frame(axes: Any, panel: Panel) -> None:
     """The scale of the errors, and limits that the measurements set."""
     values = panel.readings.values
-    axes.set_yscale({"lognormal": "log", "logit-normal": "log"}.get(panel.observed.error, "linear"))
+    axes.set_yscale({"lognormal": "log", "logit-normal": "logit"}.get(panel.observed.error, "linear"))
     scale = axes.yaxis.get_transform()
     low, high = scale.transform(np.array([np.nanmin(values), np.nanmax(values)]))
     if high > low:
@@ -94,11 +94,11 @@ def _frame(axes: Any, panel: Panel) -> None:
 def _draw_fit(axes: Any, panel: Panel) -> None:
     series, curve = panel.series, panel.curve
     for place, (name, levels) in enumerate(series.levels.items(), 1):
-        on = np.flatnonzero(levels[:-1])
-        spans = list(zip(series.times[on], np.diff(series.times)[on], strict=True))
+        changes = series.times[np.diff(levels != 0, prepend=False)]  # a last row's level is 0
+        spans = [(start, end - start) for start, end in changes.reshape(-1, 2)]
         colour = PALE[place % len(PALE)]
         height = 1 / len(series.levels)
-        style = {"color": colour, "linewidth": 0, "transform": axes.get_xaxis_transform(), "antialiased": False}
+        style = {"color": colour, "linewidth": 0, "transform": axes.get_xaxis_transform()}
         axes.broken_barh(spans, (1 - place * height, height), label=f"With {name}", **style)
     band = "95% of the parameter sets that fit"
     axes.fill_between(panel.fit.times, curve.low, curve.high, color=COLOURS[0], alpha=0.25, linewidth=0, label=band)

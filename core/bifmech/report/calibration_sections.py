@@ -115,7 +115,7 @@ def _doubts(found: Sequence[tuple[str, str, Estimate]]) -> list[str]:
 def _bistability(fits: Sequence[GroupFit], lever: str) -> str:
     shares = {fit.name: fit.bistable for fit in fits if fit.bistable is not None}
     if not shares:
-        return "The stable states of the parameter sets that fit could not be counted."
+        return "Whether the parameter sets that fit are bistable is not known, as not all equilibria could be listed."
     span = _span(list(shares.values()), ".0%")
     where = _where(list(shares), len(fits)) if len(shares) < len(fits) else ""
     text = f"With every {lever} at baseline, {span} of the parameter sets that fit{where} are bistable: they have more "
@@ -139,7 +139,8 @@ def _estimates_section(calibration: Calibration, lever: str) -> Section:
                 shared.append((fit.name, one.name, fit.parts[0].estimates[one.name]))
     tables = []
     if shared:
-        tables.append(_estimate_table("calibration-estimates", "Estimates.", shared, in_full=True))
+        caption = "Estimates. In the fit, they take the place of the scenario's own values."
+        tables.append(_estimate_table("calibration-estimates", caption, shared, in_full=True))
     if own:
         tables.append(_estimate_table("calibration-own-estimates", "Each series' own estimates.", own, in_full=False))
     text = [*_doubts(shared + own), _bistability(calibration.fits, lever)]

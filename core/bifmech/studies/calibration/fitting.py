@@ -30,7 +30,7 @@ _FOR_STABILITY = 100  # members whose stable states are counted; each takes mill
 _DRIFT_TIMES = 3  # at which they are, where conditions drift
 _ON_BOUND = 1e-4  # of a range
 _MOST_OF_RANGE = 0.85  # an interval that covers this much of its range says nothing that the bounds did not
-_FLAT = 10.0  # ranges: a standard error this large means that other unknowns can make up for any change
+_OPEN_SCALE = 100.0  # a free scale has no range; it is not identified if its interval spans this factor
 
 
 def shortage(settings: CalibrateSettings, unknowns: Sequence[Unknown], series: Sequence[Series]) -> str:
@@ -50,22 +50,13 @@ def shortage(settings: CalibrateSettings, unknowns: Sequence[Unknown], series: S
     return ""
 
 
-def _flat_directions(posterior: Posterior, on_bound: Array) -> Array:
-    """Which entries of the best point can change at no cost to the fit, while those on a bound stay there."""
-    curvatures, axes = np.linalg.eigh(posterior.curvature[np.ix_(~on_bound, ~on_bound)])
-    variances = axes**2 @ (1 / np.maximum(curvatures, (_FLAT**-2) ** 2))
-    flat = np.zeros(len(on_bound), dtype=bool)
-    flat[~on_bound] = variances > _FLAT**2
-    return flat
-
-
 def _estimates(posterior: Posterior, drawn: Sample, point: Array) -> list[dict[str, Estimate]]:
     """For each series, by unknown."""
     misfit = posterior.misfit
     on_bound = np.minimum(point, 1 - point) < _ON_BOUND
     spans = drawn.intervals(drawn.sets, np.vstack([point, drawn.near]))
     spans = np.where(np.minimum(spans, 1 - spans) < _ON_BOUND, spans.round(), spans)
-    identified = (spans[1] - spans[0] < _MOST_OF_RANGE) & ~_flat_directions(posterior, on_bound)
+    identified = (spans[1] - spans[0] < _MOST_OF_RANGE) & ~posterior.set_by_bounds(on_bound)
     best = misfit.predict(point[None])[1]
     found: list[dict[str, Estimate]] = [{} for _ in misfit.series]
     for one, slots in zip(misfit.unknowns, misfit.slots, strict=True):
@@ -74,6 +65,7 @@ def _estimates(posterior: Posterior, drawn: Sample, point: Array) -> list[dict[s
             count = max(_FOR_SCALES // len(misfit.series), SETS)
             near = np.vstack([point, drawn.near[:: len(drawn.near) // count + 1]])
             intervals = drawn.intervals(*(misfit.predict(sets)[1][one.name] for sets in (drawn.sets[:count], near)))
+            identified[slots] = intervals[1] < _OPEN_SCALE * intervals[0]
         for own, slot, value, (low, high) in zip(found, slots, best[one.name][0], intervals.T.tolist(), strict=True):
             bound = ("high" if point[slot] > 0.5 else "low") if on_bound[slot] else None
             own[one.name] = Estimate(float(value), (low, high), one.unit, bound, bool(identified[slot]))
@@ -94,12 +86,19 @@ def _starts(misfit: Misfit, point: Array) -> list[dict[str, float] | None]:
 
 
 def _bistable_share(misfit: Misfit, sets: Array) -> float | None:
-    """Of these sets, each with one series' own values in turn, at baseline; at any of a few times, under drift."""
+    """Of these sets, each with one series' own values in turn, at baseline; at any of a few times, under drift.
+
+    It is None unless the first set's equilibria are proved to be all: points on a line of them would pass for several.
+    """
     count = len(misfit.series)
     members = count * np.arange(len(sets)) + np.arange(len(sets)) % count
     bistable = []
+    values = {name: own[members] for name, own in misfit.values(sets).items()}
     try:
-        for model in misfit.simulator.models({name: own[members] for name, own in misfit.values(sets).items()}):
+        first = misfit.simulator.alone(values, 0)
+        if not first.system.landscape(first.baseline, 0.0).complete.all():
+            return None
+        for model in misfit.simulator.models(values):
             times = np.linspace(0, model.horizon, _DRIFT_TIMES if model.system.drifts else 1)
             bistable.append(np.max([model.system.landscape(model.baseline, time).count for time in times], axis=0) > 1)
     except InputError:  # the fit stands without it

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -12,9 +12,10 @@ import numpy as np
 
 from bifmech.domain.columns import read_column, read_times
 from bifmech.domain.lever import Lever
+from bifmech.domain.scenario import Scenario
 from bifmech.domain.units import factor
 from bifmech.errors import InputError, located
-from bifmech.files.cells import Cell, text_of
+from bifmech.files.cells import DATE, Cell, text_of
 from bifmech.files.pages import read_pages
 from bifmech.files.tables import Sheet, key, read_table
 from bifmech.kernels.arrays import Array
@@ -24,6 +25,7 @@ _GAPS = ("", ".", "-", "\u2013", "na", "n/a", "#n/a", "nan", "null")  # as peopl
 _BELOW = re.compile(r"\s*(<=?|\u2264)\s*")
 _IN_BRACKETS = re.compile(r"(.+?)\s*[(\[](.+)[)\]]")
 _TIME_WORD = re.compile(r"(?<![a-z])(second|minute|hour|day|week|month|quarter|year)s?(?![a-z])")
+_YEAR = re.compile(r"(?<![\d.])[12]\d{3}(?!\d)")
 _TOP_ROWS = 50  # among which a header is looked for
 _SHARE_NOISE = 0.5  # how far normal errors may take a measured share above 1
 _ROUNDING = 1e-9  # share of its range by which a level may pass its bounds
@@ -150,11 +152,14 @@ def _readings(sheet: Sheet, observed: Observed, is_share: bool) -> Readings:
     return Readings(values, censored, trials)
 
 
-def _levels(sheet: Sheet, mapped: LeverColumn, lever: Lever, is_last: Array) -> Array:
-    """A series' last row sets nothing, so it may be empty."""
+def _levels(sheet: Sheet, mapped: LeverColumn, lever: Lever, following: Array) -> Array:
+    """The level from each row to the `following` one of its series, which is -1 for a last row."""
     column = mapped.column
+    is_last = following < 0
+    sources = following if mapped.backward else np.arange(len(following))
+    is_used = np.isin(np.arange(len(following)), sources[~is_last])
     filled, gaps = _gaps_as_zero(sheet, column)
-    _refuse(sheet, gaps & ~is_last, column, "but must give the level from this row to the next; write 0 for none")
+    _refuse(sheet, gaps & is_used, column, f"but must give the level of {lever.name}; write 0 for none")
     if lever.dose_unit and mapped.scale == 1:
         levels = np.array(read_column(filled, column, lever.dose_unit, lever.dose_unit))
     else:
@@ -164,8 +169,8 @@ def _levels(sheet: Sheet, mapped: LeverColumn, lever: Lever, is_last: Array) -> 
         outside = (mapped.scale * levels < lever.low - slack) | (mapped.scale * levels > lever.high + slack)
         bounds = f"{lever.show(lever.low)} to {lever.show(lever.high)}"
         fault = f"which puts {lever.name} outside its bounds of {bounds}; change those, or the column's `scale`"
-        _refuse(sheet, outside & ~is_last, column, fault)
-    return np.where(is_last, 0.0, levels)
+        _refuse(sheet, outside & is_used, column, fault)
+    return np.where(is_last, 0.0, levels[sources])
 
 
 def _times(sheet: Sheet, settings: CalibrateSettings, unit: str) -> Array:
@@ -203,10 +208,19 @@ def _refuse_disorder(sheet: Sheet, settings: CalibrateSettings, times: Array, ro
         )
 
 
-def read_groups(
-    path: Path, settings: CalibrateSettings, levers: Mapping[str, Lever], are_shares: Sequence[bool], time_unit: str
-) -> list[Group]:
+def _refuse_other_year(sheet: Sheet, column: str, first_row: int, scenario: Scenario) -> None:
+    """A series' first row is the scenario's time 0, which `start_year` must not put in another year."""
+    text, start_year = sheet.texts(column)[first_row], scenario.document.start_year
+    year = _YEAR.search(text) if DATE.match(text) or scenario.domain.time_unit == "year" else None
+    if year and int(year[0]) != start_year:
+        fault = f"begins in {year[0]}, which becomes time 0, but start_year is {start_year}; make them agree"
+        raise sheet.error(fault, sheet.rows[first_row][0], column)
+
+
+def read_groups(scenario: Scenario, settings: CalibrateSettings, are_shares: Sequence[bool]) -> list[Group]:
     """The file's series, by the fit that they belong to. `are_shares` says which of `observe` are shares."""
+    path = scenario.beside(settings.data)
+    levers = {lever.name: lever for lever in scenario.levers}
     named = [settings.time, settings.series, settings.together, *(one.column for one in settings.levers.values())]
     named += [name for one in settings.observe.values() for name in (one.column, one.of)]
     sheet = _sheet(path, [name for name in dict.fromkeys(named) if isinstance(name, str)])
@@ -215,10 +229,12 @@ def read_groups(
     rows_of: dict[tuple[str, str], list[int]] = {}
     for row, owner in enumerate(zip(fits, labels, strict=True)):
         rows_of.setdefault(owner, []).append(row)
-    is_last = np.isin(np.arange(len(labels)), [rows[-1] for rows in rows_of.values()])
+    following = np.full(len(labels), -1)
+    for listed in rows_of.values():
+        following[listed[:-1]] = listed[1:]
 
-    times = _times(sheet, settings, time_unit)
-    levels = {name: _levels(sheet, one, levers[name], is_last) for name, one in settings.levers.items()}
+    times = _times(sheet, settings, scenario.domain.time_unit)
+    levels = {name: _levels(sheet, one, levers[name], following) for name, one in settings.levers.items()}
     readings = [_readings(sheet, *pair) for pair in zip(settings.observe.values(), are_shares, strict=True)]
 
     labels_repeat = max(Counter(label for _, label in rows_of).values()) > 1  # as wells do from plate to plate
@@ -226,6 +242,8 @@ def read_groups(
     for (fit, label), listed in rows_of.items():
         rows = np.array(listed)
         _refuse_disorder(sheet, settings, times, rows)
+        if scenario.document.start_year:
+            _refuse_other_year(sheet, settings.time, rows[0], scenario)
         series = Series(
             f"{fit} {label}" if labels_repeat else label,
             times[rows] - times[rows[0]],

@@ -41,7 +41,7 @@ class Request:
             with located(f"calibrate.observe.{name}"):
                 are_shares.append(Gauge.named(name, model).is_share)
         path = scenario.beside(settings.data)
-        groups = read_groups(path, settings, levers, are_shares, scenario.domain.time_unit)
+        groups = read_groups(usual, settings, are_shares)
         unknowns += scale_unknowns(settings, levers, groups)
         for group in groups:
             if lack := shortage(settings, unknowns, group.series):

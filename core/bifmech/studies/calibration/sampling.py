@@ -23,14 +23,17 @@ _BUDGET = 6_000_000  # states to compute: some seconds
 _COST_ALONE = 20  # times as much for a domain that takes no arrays, as far as the budget goes
 _THINNING = 3  # steps between the sets that are kept
 _LEAST_FREEDOM = 3.0  # that streaks leave; with less, Student's distribution has no variance
+_LEAST_CAP = 2.0  # on the widening, which is otherwise held to what leaves that much freedom
+_CLEARLY = 1.645  # standard errors: independent errors pass it one time in twenty
 _MOST_CORRELATION = 0.95
 _PLAUSIBLE = 0.999  # walkers start within the region of this confidence
 _HALVINGS = 12
+_WIDER = 10.0  # times the ranges; a spread that then grows by half as much is set by them
 _BOX_CURVATURE = 12.0  # one over the variance of a uniform draw from 0 to 1
 
 
 def streakiness(misfit: Misfit, point: Array) -> float:
-    """The correlation of each residual with the next of its series; 0 unless it is a standard error above that."""
+    """The correlation of each residual with the next of its series; 0 unless it is clearly above that."""
     residuals = misfit.residuals(point[None])[0]
     quantity = np.concatenate([np.full(len(points.rows), place) for place, points in enumerate(misfit.points)])
     exact = ~np.concatenate([points.censored for points in misfit.points])
@@ -42,7 +45,7 @@ def streakiness(misfit: Misfit, point: Array) -> float:
     found = float(earlier @ later / size)
     # A fit takes up the slowest part of the noise, which leaves its residuals less correlated than the errors were.
     corrected = found + (misfit.dimensions * (1 + found) + 2 * found) / len(residuals)
-    return min(corrected, _MOST_CORRELATION) if found > 0 and corrected > 1 / np.sqrt(len(earlier)) else 0.0
+    return min(corrected, _MOST_CORRELATION) if found > 0 and corrected > _CLEARLY / np.sqrt(len(earlier)) else 0.0
 
 
 class Posterior:
@@ -53,9 +56,9 @@ class Posterior:
         self.misfit = best.misfit
         self.least = float(self.misfit.deviance(best.point[None])[0])
         self.correlation = streakiness(self.misfit, best.point)
-        self.widening = (1 + self.correlation) / (1 - self.correlation)
-        spare = self.misfit.spare
-        self.freedom = max(spare / self.widening, min(spare, _LEAST_FREEDOM))
+        most = max(self.misfit.spare / _LEAST_FREEDOM, _LEAST_CAP)
+        self.widening = min((1 + self.correlation) / (1 - self.correlation), most)
+        self.freedom = max(self.misfit.spare / self.widening, min(self.misfit.spare, _LEAST_FREEDOM))
 
     def excess(self, sets: Array) -> Array:
         """Infinite outside the bounds."""
@@ -73,6 +76,15 @@ class Posterior:
         """Of half the excess, at the best point."""
         jacobian = self.misfit.linearised(self.best.point[None])[1][0]
         return np.asarray(jacobian.T @ jacobian / self.widening)
+
+    def set_by_bounds(self, held: Array) -> Array:
+        """The entries whose spread would grow along with the ranges, as others can make up for them; `held` stay put."""
+        curvatures, axes = np.linalg.eigh(self.curvature[np.ix_(~held, ~held)])
+        variances = axes**2 @ (1 / (curvatures.clip(0) + _BOX_CURVATURE))
+        in_wider = axes**2 @ (1 / (curvatures.clip(0) + _BOX_CURVATURE / _WIDER**2))
+        found = np.zeros(len(held), dtype=bool)
+        found[~held] = in_wider > variances * (_WIDER / 2) ** 2
+        return found
 
     def first_walkers(self, count: int, generator: np.random.Generator) -> Array:
         """Draws from the normal approximation about each good end of the search, pulled in until they fit."""

@@ -11,8 +11,8 @@ from bifmech.kernels.arrays import Array
 from bifmech.studies.calibration.misfit import Misfit
 from bifmech.studies.calibration.unknowns import Kind
 
-_SCREENED = 1024  # starts; each costs a run, where a step of descent costs one for each unknown
-_ROUNDS = ((48, 7), (16, 12), (4, 12))  # how many of the best go on, and for how many steps
+_SCREENED = 512  # starts; each costs a run, where a step of descent costs one for each unknown
+_ROUNDS = ((36, 7), (12, 12), (4, 7))  # how many of the best go on, and for how many steps
 _FIRST_DAMPING = 1e-2  # of the mean curvature
 _EASING = 5.0  # the factor on the damping after a step that gains
 _STIFFENING = 8.0  # and after one that does not
@@ -31,10 +31,10 @@ class Best:
     others: Array
 
 
-def _descend(misfit: Misfit, sets: Array, steps: int) -> tuple[Array, Array]:
+def _descend(misfit: Misfit, sets: Array, steps: int) -> Array:
     """Levenberg-Marquardt steps for all sets at once, since a batch costs little more than one run.
 
-    Returns the sets and their deviances, the best first.
+    Returns the sets, the best first.
     """
     sets = sets.copy()
     residuals, jacobians = misfit.linearised(sets)
@@ -52,9 +52,7 @@ def _descend(misfit: Misfit, sets: Array, steps: int) -> tuple[Array, Array]:
         residuals[gains] = new_residuals[gains]
         jacobians[gains] = new_jacobians[gains]
         damping = np.where(gains, damping / _EASING, damping * _STIFFENING)
-    deviances = (residuals**2).sum(axis=1)
-    order = np.argsort(deviances, kind="stable")
-    return sets[order], deviances[order]
+    return sets[np.argsort((residuals**2).sum(axis=1), kind="stable")]
 
 
 def finish(misfit: Misfit, point: Array) -> Array:
@@ -94,7 +92,7 @@ def best_fit(misfit: Misfit, generator: np.random.Generator) -> Best:
     affordable = max(_MOST_ENTRIES // (len(misfit.owners) * misfit.dimensions), _ROUNDS[-1][0])
     ends = []
     for kept, steps in _ROUNDS:
-        sets, _ = _descend(misfit, sets[: min(kept, affordable)], steps)
+        sets = _descend(misfit, sets[: min(kept, affordable)], steps)
         ends.append(sets)
         if noise_matters:
             misfit = misfit.weighed_at(sets[0])

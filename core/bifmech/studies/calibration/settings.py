@@ -39,6 +39,7 @@ class LeverColumn(Parameters):
 
     column: str = parameter(..., "The column of levels or doses; each holds until the next row")
     scale: Scale = parameter(1, 'The level for each unit of the column: a number, "free", or bounds')
+    backward: bool = parameter(False, "Whether a level held since the row before instead, as with a month's totals")
 
 
 class Observed(Parameters):
