@@ -288,3 +288,9 @@ def test_only_a_rows_and_a_columns_temperature_are_written(cli, write):
 def test_bad_decisions(cli, write, table, message):
     options = ["--game", write("trade.toml", TRADE_FILE), "--column", "action=Choice"]
     assert message in cli("fit", write("bad.csv", table), *options, status=2)
+
+
+def test_expected_shares_are_those_of_the_maximum_when_several_tie():
+    found = fit(Choices.of(Game([[0, 3], [1, 2]], [[0, 1], [2, 2]]), 100, 70, 50), per_population=True)
+    replayed = sum(one.counts @ np.log(one.expected) for one in found.comparisons)
+    assert replayed == pytest.approx(found.log_likelihood)

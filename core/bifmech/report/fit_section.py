@@ -39,10 +39,10 @@ _CURVE_WIDTH = 1.6  # times the interval, so that the curve is seen to cross the
 
 
 def fit_section(fit: Fit) -> Section:
-    text = [_verdict(fit)]
+    text = [_verdict(fit), *_estimates_in_words(fit)]
     if not fit.goodness.fits:
         text.append(
-            "The plain profile interval assumes that the model is right, so it is too narrow. The widened one treats "
+            "The plain profile interval assumes that the model is right, so it may be far too narrow. The widened one treats "
             f"the misfit as extra noise, with {shown(fit.goodness.dispersion)} times the variance of independent "
             "choices. If people do not play an equilibrium, lambda only marks the nearest one."
         )
@@ -59,7 +59,7 @@ def fit_section(fit: Fit) -> Section:
         text.append(f"There is no bootstrap by group for more than {MOST_RESAMPLED} temperatures.")
     if unread := list(fit.choices.unread):
         more = f" and {len(unread) - _MOST_NAMED} more" * (len(unread) > _MOST_NAMED)
-        text.append(f"Every row was used. These columns were not read: {', '.join(unread[:_MOST_NAMED])}{more}.")
+        text.append(f"These columns were not read: {', '.join(unread[:_MOST_NAMED])}{more}.")
     shares = "Observed against expected shares, one mark for each action" + " in each group" * _has_groups(fit)
     figures = [
         Figure("fit-profile", "The profile likelihood, which gives the plain interval.", partial(_draw_profile, fit)),
@@ -97,6 +97,18 @@ def _verdict(fit: Fit) -> str:
     )
 
 
+def _estimates_in_words(fit: Fit) -> list[str]:
+    """Each with the interval that the test of fit supports."""
+    kind = "widened 95%" if fit.widened else "95%"
+    intervals = fit.widened or [estimate.interval for estimate in fit.estimates]
+    return [
+        f"Lambda{f' for {estimate.name}' * (len(fit.estimates) > 1)} is {shown(estimate.precision)} ({kind} interval "
+        f"{_span(interval)}), so the temperature is {shown(estimate.temperature)} ({_temperature_span(interval)})."
+        for estimate, interval in zip(fit.estimates, intervals, strict=True)
+        if estimate.status == "estimated"
+    ]
+
+
 def _largest_gap(fit: Fit) -> str:
     def gaps(one: Comparison) -> Any:
         return np.abs(one.observed - one.expected).round(12)  # of two actions, the first is named
@@ -105,7 +117,7 @@ def _largest_gap(fit: Fit) -> str:
     action = int(gaps(worst).argmax())
     where = f" in game {worst.game}" * _has_games(fit)
     return (
-        f"{'Over all groups, the' if _has_groups(fit) else 'The'} largest gap is for {worst.population}{where}: action "
+        f"{'With the groups pooled, the' if _has_groups(fit) else 'The'} largest gap is for {worst.population}{where}: action "
         f"{worst.actions[action]} has {worst.observed[action]:.1%} of choices, against {worst.expected[action]:.1%} "
         "expected."
     )

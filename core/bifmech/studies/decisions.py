@@ -13,7 +13,7 @@ from bifmech.files.cells import text_of
 from bifmech.files.games import NamedGame
 from bifmech.files.numbers import parse_number
 from bifmech.files.pages import read_pages
-from bifmech.files.tables import Sheet, key, read_table
+from bifmech.files.tables import Sheet, has_header, headings_found, key, read_table
 from bifmech.kernels.arrays import Array, check_size
 from bifmech.studies.choice_columns import headings_for, labels, require
 from bifmech.studies.choices import MAX_CELLS
@@ -36,6 +36,10 @@ def read_decisions(
     """Add up the rows of each game and group. `columns` gives the file's heading for any of the `ROLES`."""
     heading = headings_for(ROLES, columns, ignore)
     unread = _unread(path, heading, ignore) if "action" in columns else []
+    with located(file=path):
+        if not has_header(path, list(heading.values())):
+            fix = "name the column of actions with --column action=HEADING"
+            raise InputError(f"has no column {heading['action']}; {fix}; {headings_found(path)}")
     sheet = read_table(path, list(heading.values()), [*ignore, *unread])
     sheet.require(heading["action"], *columns.values())
     if not sheet.rows:

@@ -78,9 +78,19 @@ class Fit:
         return bootstrap(self.choices, self.estimates, self.seed)
 
     @cached_property
+    def _places(self) -> list[float]:
+        """The log precisions of one maximum. Where several tie, the estimates may each come from another."""
+        highest = int(np.argmax([estimate.height for estimate in self.estimates]))
+        lead = self.estimates[highest]
+        if len(self.estimates) == 1:
+            return [lead.place]
+        others, _ = _best_of_others(self.choices, highest, lead.grid, np.array([lead.place]))
+        return [float(place) for place in np.insert(others[:, 0], highest, lead.place)]
+
+    @cached_property
     def comparisons(self) -> list[Comparison]:
         """For each game, group and population: its `actions`, `counts`, and `observed` and `expected` shares."""
-        return self.choices.compared([estimate.place for estimate in self.estimates])
+        return self.choices.compared(self._places)
 
     @cached_property
     def goodness(self) -> Goodness:
@@ -99,7 +109,7 @@ class Fit:
         """Of `Choices`: each cell's (x, y), (2, cells), on the branch that fits it best."""
         if not isinstance(self.choices, Choices):
             raise InputError("fitted_shares is for a table of 2x2 games; use comparisons")
-        return np.asarray(sigmoid(self.choices.fitted_logits([estimate.place for estimate in self.estimates])))
+        return np.asarray(sigmoid(self.choices.fitted_logits(self._places)))
 
     def to_dict(self) -> dict[str, Any]:
         """The estimates and their intervals as plain JSON data, as `bifmech fit --json` prints them."""
@@ -231,22 +241,27 @@ def _choices(
 
 def _profile(choices: Choices | Counts, population: int, grid: PrecisionGrid) -> Profile:
     """The likelihood as a function of one population's log precision, with the others' at their best."""
-    others = len(choices.populations) - 1
-    is_cheap = others == 1 and set(choices.searches.values()) == {"complete"}
-    starts = np.append(grid.places[: -1 : _CLIMB_FROM_EVERY * others], grid.places[-1])
 
     def profile(own: Array) -> Array:
-        def with_own_fixed(rest: Array, problems: Array) -> Array:
-            """At the others' log precisions (others, k, m), and these k of its own."""
-            places = [other.ravel() for other in rest]
-            places.insert(population, own.ravel()[problems].repeat(rest.shape[-1]))
-            return choices.heights(places).reshape(rest.shape[1:])
-
-        if is_cheap:
-            every = np.arange(own.size)
-            heights = maximise(lambda other: with_own_fixed(other[None], every), grid.places, own.size).height
-        else:
-            heights = climb(with_own_fixed, starts, others, own.size)
+        _, heights = _best_of_others(choices, population, grid, own.ravel())
         return heights.reshape(own.shape)
 
     return profile
+
+
+def _best_of_others(choices: Choices | Counts, population: int, grid: PrecisionGrid, own: Array) -> tuple[Array, Array]:
+    """For each of one population's log precisions (n,): the others' best (others, n), and the height there (n,)."""
+    others = len(choices.populations) - 1
+
+    def with_own_fixed(rest: Array, problems: Array) -> Array:
+        """At the others' log precisions (others, k, m), and these k of its own."""
+        places = [other.ravel() for other in rest]
+        places.insert(population, own[problems].repeat(rest.shape[-1]))
+        return choices.heights(places).reshape(rest.shape[1:])
+
+    if others == 1 and set(choices.searches.values()) == {"complete"}:  # cheap enough for a global search
+        every = np.arange(len(own))
+        found = maximise(lambda other: with_own_fixed(other[None], every), grid.places, len(own))
+        return found.place[None], found.height
+    starts = np.append(grid.places[: -1 : _CLIMB_FROM_EVERY * others], grid.places[-1])
+    return climb(with_own_fixed, starts, others, len(own))

@@ -69,8 +69,8 @@ def maximise(function: Callable[[Array], Array], grid: Array, problems: int = 1)
     return Maxima(place[winners], height[winners], on_grid)
 
 
-def climb(function: Callable[[Array, Array], Array], grid: Array, variables: int, problems: int) -> Array:
-    """Each problem's height (problems,) at a local maximum in several variables, from the best point of a grid.
+def climb(function: Callable[[Array, Array], Array], grid: Array, variables: int, problems: int) -> tuple[Array, Array]:
+    """The place (variables, problems) and height (problems,) of a local maximum, from the best point of a grid.
 
     This is a pattern search (Torczon 1997, SIAM Journal on Optimization 7). `function` maps places (variables, k, m),
     and the numbers of their problems (k,), to heights (k, m).
@@ -93,7 +93,7 @@ def climb(function: Callable[[Array, Array], Array], grid: Array, variables: int
         going = going[(stride[going] > _SETTLED) & (rises | ~is_flat)]
         if not len(going):
             break
-    return np.asarray(height)
+    return place, height
 
 
 def _hopeful_peaks(on_grid: Array) -> Array:
