@@ -42,9 +42,9 @@ def fit_section(fit: Fit) -> Section:
     text = [_verdict(fit), *_estimates_in_words(fit)]
     if not fit.goodness.fits:
         text.append(
-            "The plain profile interval assumes that the model is right, so it may be far too narrow. The widened one treats "
-            f"the misfit as extra noise, with {shown(fit.goodness.dispersion)} times the variance of independent "
-            "choices. If people do not play an equilibrium, lambda only marks the nearest one."
+            "The plain profile interval assumes that the model is right, so it may be far too narrow. The widened one "
+            f"treats the misfit as extra noise, with {shown(fit.goodness.dispersion)} times the variance of "
+            "independent choices. If people do not play an equilibrium, lambda only marks the nearest one."
         )
     text += [
         f"Lambda for {e.name} is {e.status}: {_MEANINGS[e.status]}." for e in fit.estimates if e.status in _MEANINGS
@@ -116,10 +116,10 @@ def _largest_gap(fit: Fit) -> str:
     worst = max(pooled(fit.comparisons), key=lambda one: gaps(one).max())
     action = int(gaps(worst).argmax())
     where = f" in game {worst.game}" * _has_games(fit)
+    opening = "With the groups pooled, the" if _has_groups(fit) else "The"
     return (
-        f"{'With the groups pooled, the' if _has_groups(fit) else 'The'} largest gap is for {worst.population}{where}: action "
-        f"{worst.actions[action]} has {worst.observed[action]:.1%} of choices, against {worst.expected[action]:.1%} "
-        "expected."
+        f"{opening} largest gap is for {worst.population}{where}: action {worst.actions[action]} has "
+        f"{worst.observed[action]:.1%} of choices, against {worst.expected[action]:.1%} expected."
     )
 
 
