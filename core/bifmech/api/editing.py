@@ -147,6 +147,16 @@ def _entry_of(scenario: Scenario, address: str) -> str:
     return next(entry.path for entry in scenario.entries() if f"{name}.".startswith(f"{entry.path}."))
 
 
+def calibrated_sources(calibration: Calibration, scenario: Scenario, series: str) -> dict[str, str]:
+    """Entries for [sources] on a series' estimates."""
+    settings, names = calibration.settings, list(calibration.values(series))
+    data = Path(settings.data).name + f" ({series})" * (settings.series is not None)
+    by_entry: dict[str, list[str]] = {}
+    for name in names:
+        by_entry.setdefault(_entry_of(scenario, name), []).append(name)
+    return {entry: f"{', '.join(fitted)} calibrated to {data}" for entry, fitted in by_entry.items()}
+
+
 def _set_source(document: Any, name: str, source: str) -> None:
     table = document.setdefault("sources", {})
     while name not in table and name.partition(".")[0] in table:  # written with dots, and so nested
@@ -200,10 +210,8 @@ def write_calibration(calibration: Calibration, scenario: Scenario) -> list[Path
     values, series = calibration.values(), calibration.part().name
     document = tomlkit.parse(read_text(path))
     _set_values(document, scenario, values)
-    data = Path(calibration.settings.data).name + f" ({series})" * (calibration.settings.series is not None)
-    for entry in dict.fromkeys(_entry_of(scenario, name) for name in values):
-        fitted = ", ".join(name for name in values if _entry_of(scenario, name) == entry)
-        _set_source(document, entry, f"{fitted} calibrated to {data}")
+    for entry, source in calibrated_sources(calibration, scenario, series).items():
+        _set_source(document, entry, source)
     if start := calibration.start():
         shares = tomlkit.inline_table()
         shares.update(start)

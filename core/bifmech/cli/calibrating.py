@@ -1,5 +1,6 @@
 """calibrate."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -55,7 +56,7 @@ def calibrate(
         sections = calibration_sections(calibration, study._asked)
         page = write_sections(folder, "calibrate", study.title, sections, figures, study=study)
         for section in () if as_json else sections:
-            print_section(section)
+            print_section(replace(section, tables=[table for table in section.tables if table.on_page]))
         click.echo(f"Report: {page}", err=as_json)
     if into:
         for path in write_calibration(calibration, study.scenario):

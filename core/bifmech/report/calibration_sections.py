@@ -139,7 +139,7 @@ def _estimates_section(calibration: Calibration, lever: str) -> Section:
                 shared.append((fit.name, one.name, fit.parts[0].estimates[one.name]))
     tables = []
     if shared:
-        caption = "Estimates. In the fit, they take the place of the scenario's own values."
+        caption = "Estimates. They take the place of the scenario's own values, and time 0 is a series' first row."
         tables.append(_estimate_table("calibration-estimates", caption, shared, in_full=True))
     if own:
         tables.append(_estimate_table("calibration-own-estimates", "Each series' own estimates.", own, in_full=False))

@@ -132,7 +132,7 @@ def _readings(sheet: Sheet, observed: Observed, is_share: bool) -> Readings:
     trials = np.ones(len(values))
     if observed.of is not None:
         trials = _numbers(sheet, observed.of)
-        _refuse(sheet, np.isnan(trials) & ~np.isnan(values), observed.of, f"but {column} is not; fill it in")
+        _refuse(sheet, np.isnan(trials) & ~np.isnan(values), observed.of, f"but {column} needs its total; fill it in")
         _refuse(sheet, (values < 0) | (values > trials), column, f"but must be from 0 to the row's {observed.of}")
         values = values / np.where(trials > 0, trials, np.nan)  # none of none says nothing
     if observed.limit is not None:

@@ -1,6 +1,6 @@
 """How far parameter sets are from the series of one fit.
 
-A set is a *point* of the unit cube. It has an entry for each unknown, or one for each series where they do not share it.
+A set is a *point* of the unit cube. Each unknown has one entry in it, or one for each series if they differ in it.
 """
 
 from collections.abc import Sequence

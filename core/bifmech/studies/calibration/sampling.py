@@ -78,7 +78,7 @@ class Posterior:
         return np.asarray(jacobian.T @ jacobian / self.widening)
 
     def set_by_bounds(self, held: Array) -> Array:
-        """The entries whose spread would grow along with the ranges, as others can make up for them; `held` stay put."""
+        """The entries whose spread would grow with the ranges, as others can make up for them; `held` stay put."""
         curvatures, axes = np.linalg.eigh(self.curvature[np.ix_(~held, ~held)])
         variances = axes**2 @ (1 / (curvatures.clip(0) + _BOX_CURVATURE))
         in_wider = axes**2 @ (1 / (curvatures.clip(0) + _BOX_CURVATURE / _WIDER**2))

@@ -120,6 +120,9 @@ class CalibrateSettings(Parameters):
     plan_for: Annotated[str | None, BeforeValidator(lambda name: name if name is None else str(name))] = parameter(
         None, "The series to plan for, where there are several"
     )
+    plan_from: Literal["first", "last"] = parameter(
+        "first", 'The row of that series at which the plan of `run` begins: "first" or "last"'
+    )
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

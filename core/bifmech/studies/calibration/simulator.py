@@ -160,6 +160,15 @@ class Simulator:
         states = done.path.swapaxes(0, 1)[:, places, np.arange(len(series))]
         return Meter(model, self.gauges).read(model.layout.coordinates(states))
 
+    def states(self, values: Values, *, at_the_end: bool) -> Array:
+        """States (d, sets) at the first row of the only series, or at its last."""
+        found = []
+        for place, model in enumerate(self.models(values)):
+            own = {name: column[place : place + model.size] for name, column in values.items()}
+            table = self._timetable(model, own, np.zeros(model.size, dtype=int))
+            found.append(run(model, table, washout=False).path[-1] if at_the_end else model.start)
+        return np.hstack(found)
+
     def _read_alone(self, values: Values, member: int) -> Array:
         own = {name: column[member : member + 1] for name, column in values.items()}
         return self._read(self.alone(values, member), own, np.array([member % len(self.times.T)]))
