@@ -180,6 +180,11 @@ def _sets_name(path: Path) -> str:
     return f"{path.stem}-parameter-sets.csv"
 
 
+def has_sets_as_cohort(scenario: Scenario) -> bool:
+    """Whether [cohort] is what `write_calibration` put there."""
+    return scenario.path is not None and (scenario.document.cohort or {}).get("table") == _sets_name(scenario.path)
+
+
 def check_writable(request: "Request") -> None:
     """Refuse, before the long work, what `write_calibration` could not write without loss."""
     scenario = request.scenario

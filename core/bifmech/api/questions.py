@@ -37,6 +37,7 @@ from bifmech.studies.sweep import Sweep, SweepSettings, sweep
 from bifmech.studies.trial import Trial, TrialSettings, trial
 
 if TYPE_CHECKING:
+    from bifmech.api.fitted import Evidence
     from bifmech.report.parts import Section
     from bifmech.simulation.systems.paper import Paper
     from bifmech.theory.game import Game
@@ -50,6 +51,7 @@ class Questions:
         self.domain: Any = scenario.domain
         self.title = scenario.document.title or scenario.name
         self.start_year = scenario.document.start_year
+        self.evidence: Evidence | None = None  # in a study that was fitted to data
         self._plans: dict[bool, planner.Plan] = {}
         with self._in_file():
             self._asked = Problem.of(scenario)

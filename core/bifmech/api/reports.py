@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import tomlkit
 
+from bifmech.api.editing import has_sets_as_cohort
 from bifmech.api.fit_table import scenario_fit
 from bifmech.api.questions import Questions
 from bifmech.domain.settings import FORMAT
@@ -52,7 +53,7 @@ def _frame_csv(frame: Any) -> str:
 
 
 def scenario_text(study: Questions) -> str:
-    scenario = study.scenario
+    scenario = study.evidence.written if study.evidence else study.scenario
     if scenario.path and tomlkit.parse(text := read_text(scenario.path)).unwrap() == scenario.raw:
         return text
 
@@ -82,7 +83,7 @@ def write_run(study: Questions, folder: Path, formats: Sequence[str], runner: Ru
     document, done = scenario.document, plan.outcome
     added, faults = study.sections()
     event = done.problem.event
-    sections = [_course(plan, idle)]
+    sections = [_course(plan, idle), *(study.evidence.sections(plan) if study.evidence else ())]
     if reforms := study.side_by_side():
         sections.append(
             delay_sections.compared("reforms", "Side by side", plan, event, reforms)
@@ -101,7 +102,9 @@ def write_run(study: Questions, folder: Path, formats: Sequence[str], runner: Ru
     )
     files: dict[str, str | bytes] = {}
     for name in ("trial", "sweep", "cohort", "sensitivity"):
-        if (table := getattr(document, name)) is not None and table.get("in_report") is not False:
+        table = getattr(document, name)
+        is_shown_already = study.evidence and name == "cohort" and has_sets_as_cohort(scenario)
+        if table is not None and table.get("in_report") is not False and not is_shown_already:
             section, data = study_section(study, name, runner)
             sections.append(section)
             files |= data

@@ -23,6 +23,11 @@ class Study(Questions):
     ('switch', 'no lasting change')
     """
 
+    @property
+    def awaits_fitting(self) -> bool:
+        """Whether the scenario has a [calibrate] table, and this study has its values as they are written."""
+        return self.scenario.document.calibrate is not None and self.evidence is None
+
     def _calibration_request(self, settings: Mapping[str, Any]) -> "Request":
         from bifmech.studies.calibration.request import Request  # it loads SciPy's optimisers
         from bifmech.studies.calibration.settings import CalibrateSettings
@@ -49,10 +54,25 @@ class Study(Questions):
         """
         return self._calibration_request(settings).calibrate(runner or Runner())
 
+    def fitted(self, *, runner: Runner | None = None, **settings: Any) -> "Study":
+        """The study at the best fit to the data, with a plan for 90% of the parameter sets that fit.
+
+        Args:
+            runner: Where the work is done.
+            settings: Keys of [calibrate], in place of the scenario's own.
+
+        Returns:
+            A study whose `plan()` is that plan, and whose `evidence` has the `calibration` and the `assurance`.
+        """
+        from bifmech.api.fitted import fitted  # it loads SciPy's optimisers
+
+        with self._in_file():
+            return fitted(self, self._calibration_request(settings), runner or Runner())
+
     def report(
         self, folder: str | Path | None = None, figures: Sequence[str] = (), runner: Runner | None = None
     ) -> Path:
-        """Write report.html and its files.
+        """Write report.html and its files; with a [calibrate] table, those of the `fitted` study.
 
         Args:
             folder: By default, reports/NAME.
@@ -64,8 +84,10 @@ class Study(Questions):
         """
         from bifmech.api.reports import write_run  # it loads the plotting libraries, which takes a second
 
+        runner = runner or Runner()
+        study = self.fitted(runner=runner) if self.awaits_fitting else self
         with self._in_file():
-            return write_run(self, Path(folder or Path("reports", self.scenario.name)), figures, runner or Runner())
+            return write_run(study, Path(folder or Path("reports", self.scenario.name)), figures, runner)
 
 
 def load(scenario: str | Path | Mapping[str, Any], plugins: Sequence[str | Path] = ()) -> Study:

@@ -49,9 +49,12 @@ def run(
     """Plan, check and write the report. SCENARIO is a file or a shipped example's name."""
     study = bifmech.load(scenario, plugins)
     folder = output or Path("reports", study.scenario.name)
+    runner = runner_for(folder, workers, scheduler)
+    if study.awaits_fitting:
+        study = study.fitted(runner=runner)
     with suppress(BrokenPipeError):  # the report is wanted even if nothing reads the terminal's text
         _print_plan(study)
-    click.echo(f"Report: {study.report(folder, figures, runner_for(folder, workers, scheduler)) / 'report.html'}")
+    click.echo(f"Report: {study.report(folder, figures, runner) / 'report.html'}")
 
 
 @click.command()
@@ -60,6 +63,8 @@ def run(
 def plan(scenario: str, plugins: list[Path], as_json: bool) -> None:
     """Print the verdict and the schedule."""
     study = bifmech.load(scenario, plugins)
+    if study.awaits_fitting:
+        click.echo("This plan is for the values as written. `bifmech run` fits them to the data first.", err=True)
     if as_json:
         print_json(study.plan().to_dict())
     else:

@@ -127,7 +127,11 @@ class Scenario:
     def _with_default_groups(self) -> Mapping[str, Any]:
         """Varying one entry of a nested group that the file left out must keep the group's other entries."""
         fields = type(self.domain).model_fields
-        groups = {name: field.default for name, field in fields.items() if isinstance(field.default, dict)}
+        groups = {
+            name: field.default
+            for name, field in fields.items()
+            if isinstance(field.default, dict) and getattr(self.domain, name)
+        }
         return {**self.raw, "parameters": groups | self.document.parameters}
 
     def with_plan(self, **settings: Any) -> "Scenario":

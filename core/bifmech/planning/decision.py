@@ -38,6 +38,7 @@ class Decision:
     without_waiting: Outcome | None = None  # the best found that starts at once, where the schedule does not
     passed_over: tuple["Decision", ...] = ()
     delay: Delay | None = None  # under that objective
+    is_for_many: bool = False  # whether the schedule was chosen for other parameter sets too
 
 
 def must_pay(problem: Problem) -> bool:

@@ -204,6 +204,14 @@ def _anything_averts(problem: Problem, event: Event) -> bool:
     return bool((short_of_averting(problem, event, table) == 0).any())
 
 
+def averts(problem: Problem, event: Event, outcome: Outcome) -> bool:
+    """Whether the event never comes, as things are and at every corner of the margin."""
+    versions = problem.enacted(versions_of(problem, outcome.courses, _every_corner(problem, outcome))[0])
+    if outcome.event_time is not None or short_of_averting(problem, event, versions).any():
+        return False
+    return bool(np.isinf(assured_time(problem, event, outcome)))
+
+
 def least_that_averts(problem: Problem, event: Event) -> Outcome | None:
     """The fixed schedule of least effort found after which the event never comes, at every corner of the margin."""
     if not problem.controls or not _anything_averts(problem, event):
@@ -216,10 +224,6 @@ def least_that_averts(problem: Problem, event: Event) -> Outcome | None:
     ranked = search(family, AvertJudge(problem, event, corners, STEP_PENALTY), breadth=_BREADTH)
     for rank in (rank for rank in _RANKS_REPLAYED if ranked.violation[0, rank] == 0):
         outcome = replay(problem, family.stated(ranked.genes[:, 0, rank]))
-        versions = problem.enacted(versions_of(problem, outcome.courses, _every_corner(problem, outcome))[0])
-        averts = not short_of_averting(problem, event, versions).any() and np.isinf(
-            assured_time(problem, event, outcome)
-        )
-        if averts and outcome.event_time is None and not over_limits(problem, problem.timetable(outcome.schedule))[0]:
+        if averts(problem, event, outcome) and not over_limits(problem, problem.timetable(outcome.schedule))[0]:
             return outcome
     return None

@@ -82,6 +82,7 @@ def investigate(problem: Problem, decision: Decision, margin: float | None, *, e
         and problem.settings.objective == "welfare"
         and decision.outcome
         and decision.outcome.switches
+        and not decision.is_for_many
     ):
         stop, _ = point_of_no_return(decision.outcome)
         drawn_out = decision.outcome.schedule[-1].end > _DRAWN_OUT * stop
@@ -95,7 +96,9 @@ def _barred(better: Decision, search: bool) -> Barred:
 
 
 def _pauses(problem: Problem, decision: Decision) -> list[Pause]:
-    schedule = decision.outcome.schedule if decision.outcome and not decision.outcome.rule else []
+    if decision.outcome is None or decision.outcome.rule or decision.is_for_many:
+        return []
+    schedule = decision.outcome.schedule
     found = []
     between_doses = max((lever.interval or 0.0 for lever in problem.levers), default=0.0) * (1 - 1e-9)
     for start, end in pauses(schedule):

@@ -6,8 +6,10 @@ choice, -1 or 1 for each lever and last for a rule's readings. Arrays are (n,), 
 otherwise.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 
@@ -19,6 +21,8 @@ from bifmech.simulation.problem import Courses, Problem, overspend
 from bifmech.simulation.runs import Run, run
 from bifmech.simulation.timetable import Timetable
 from bifmech.simulation.tracing import ROUGH, trace
+
+Further: TypeAlias = Callable[[Courses], Array]
 
 _PANELS = 7  # while the levers are on, and again after, at the least fineness
 _AFTERMATH = 48  # paces that a run is followed for after the levers have gone
@@ -67,11 +71,13 @@ class Judge:
     """Judges schedules or rules as they are, and at the margin's `corners` (levers + 1, corners).
 
     Estimates are made on a mesh that `fineness` multiplies. What is found with them is replayed before it counts.
+    `further` gives the violation of anything else that a caller asks for.
     """
 
     problem: Problem
     corners: Array
     fineness: int = 1
+    further: Further | None = None
 
     @cached_property
     def looks_along_the_way(self) -> bool:
@@ -143,6 +149,11 @@ class Judge:
             if versions and not isinstance(courses, Timetable):
                 # A rule that is cheap only when all goes exactly as planned is no cheap rule.
                 cost[chosen] = np.maximum(cost[chosen], self._mean_cost(versions, complexity[chosen]))
+
+        if self.further:
+            hopeful &= (to_beat == np.inf) | ((cost <= to_beat) & (violation == 0))
+        if self.further and hopeful.any():
+            violation[hopeful] += self.further(courses.take(np.flatnonzero(hopeful)))
         violation[~hopeful] = np.inf
         return violation, cost
 

@@ -41,6 +41,7 @@ class Plan:
         schedule: The steps to take; empty where there are none.
         remedy: Where no switch was found, the changes that would do.
         outcome: The schedule's whole replay.
+        decision: What the planner settled on, before it was put in words.
 
     >>> import bifmech
     >>> plan = bifmech.load("tax-two-sectors").plan()
@@ -66,6 +67,7 @@ class Plan:
     headline: str = field(repr=False)
     remedy: Remedy | None = field(repr=False, compare=False)
     outcome: Outcome = field(repr=False, compare=False)
+    decision: Decision = field(repr=False, compare=False)
     format: int = FORMAT
 
     @property
@@ -146,14 +148,17 @@ def _margin(decision: Decision, outcome: Outcome) -> float | None:
 
 def plan(problem: Problem, *, explain: bool = True) -> Plan:
     """Without `explain`, the reason skips the further searches for what is missing or disputed."""
-    decision = decide(problem)
+    return explained(decide(problem), explain=explain)
+
+
+def explained(decision: Decision, *, explain: bool = True) -> Plan:
     problem = decision.problem
     model, words = problem.model, problem.model.domain.words()
     outcome = decision.outcome or replay(problem, [])
     findings, delay = Findings(), decision.delay
     if problem.event and delay:
         margin = problem.settings.margin if outcome.schedule else None
-        if explain and decision.verdict == "delay":
+        if explain and decision.verdict == "delay" and not decision.is_for_many:
             delay = with_price_of_margin(problem, problem.event, outcome, delay)
         details = delay_reasons.details(problem, problem.event, decision, delay, outcome)
     else:
@@ -183,4 +188,5 @@ def plan(problem: Problem, *, explain: bool = True) -> Plan:
         headline=headline,
         remedy=findings.remedy,
         outcome=outcome,
+        decision=decision,
     )

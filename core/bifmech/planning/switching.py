@@ -8,7 +8,7 @@ import numpy as np
 from bifmech.planning.audit import failed_corners, has_margin, holds_up, is_sound, margin_reached, measure
 from bifmech.planning.evolution import Population
 from bifmech.planning.families import Family
-from bifmech.planning.judging import Judge, sampled_run
+from bifmech.planning.judging import Further, Judge, sampled_run
 from bifmech.planning.proposals import Schedules
 from bifmech.planning.search import search
 from bifmech.planning.thresholds import Thresholds
@@ -28,7 +28,7 @@ _MARGIN_DECIMALS = 4  # one more than that
 _STRIDE_GROWTH = 3  # after each success, so that a distant limit takes few searches
 
 
-def _family(problem: Problem, *, at_once: bool = False) -> Family[Any]:
+def family_for(problem: Problem, *, at_once: bool = False) -> Family[Any]:
     review = problem.settings.review
     return Thresholds(problem, review) if review else Schedules(problem, at_once=at_once)
 
@@ -68,7 +68,12 @@ def _misjudged(judge: Judge, outcome: Outcome) -> bool:
 
 
 def find_switch(
-    problem: Problem, *, first_feasible: bool = False, breadth: float = 1.0, at_once: bool = False
+    problem: Problem,
+    *,
+    first_feasible: bool = False,
+    breadth: float = 1.0,
+    at_once: bool = False,
+    further: Further | None = None,
 ) -> Outcome | None:
     """The best schedule found that keeps every limit, the margin included. With `at_once`, it may not wait.
 
@@ -77,8 +82,8 @@ def find_switch(
     """
     if not problem.controls:
         return None
-    family = _family(problem, at_once=at_once)
-    judge = weaker_only(problem)
+    family = family_for(problem, at_once=at_once)
+    judge = replace(weaker_only(problem), further=further)
     sound: list[Outcome] = []
     winner = None
     for attempt in range(_ATTEMPTS):
@@ -125,7 +130,7 @@ def _widest_margin(problem: Problem, found: Outcome) -> tuple[Outcome, float]:
 
 def most_robust(problem: Problem, found: Outcome) -> Outcome:
     """Given a schedule that switches, the best found with the largest margin that any reaches."""
-    family = _family(problem)
+    family = family_for(problem)
     # The schedule that comes closest to tipping at the margin asked is seldom far from the most robust.
     closest = search(family, weaker_only(problem), breadth=_RIVAL_BREADTH)
     rival = _replayed(family, closest, rank=0)

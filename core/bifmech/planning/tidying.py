@@ -141,6 +141,6 @@ def tidied(problem: Problem, outcome: Outcome, judge: Judge) -> Outcome:
     while True:
         rule = outcome.rule
         simpler = _plainer_rule(problem, outcome, rule) if rule else _simplified_once(problem, outcome, judge)
-        if simpler is None:
+        if simpler is None or (judge.further and judge.further(simpler.courses).any()):
             return outcome
         outcome = simpler

@@ -33,7 +33,7 @@ def listed(items: Sequence[str]) -> str:
 def show_amount(amount: float, unit: str = "", *, signed: bool = False, digits: int = 4) -> str:
     """A few digits, with thousands marks rather than an exponent."""
     rounded = float(f"{amount:.{digits}g}") + 0.0
-    return f"{rounded:{'+' if signed else ''},.15g} {unit}".strip()
+    return f"{rounded:{'+' if signed else ''},.15g} {unit.replace('1/', 'per ')}".strip()
 
 
 def show_mean(mean: Estimate, *, signed: bool = False) -> str:

@@ -42,7 +42,7 @@ def _draw_reading(axes: Any, event: Event, done: Outcome, **style: Any) -> Array
     return np.asarray(readings)
 
 
-def _label_reading(axes: Any, event: Event, name: str) -> None:
+def label_reading(axes: Any, event: Event, name: str) -> None:
     gauge = event.condition.gauge
     axes.axhline(event.condition.level, color="black", linestyle="--", linewidth=0.8, label=name.capitalize())
     if gauge.is_share or gauge.relative:
@@ -67,7 +67,7 @@ def course(plan: Plan, idle: Outcome, event: Event) -> Section:
         )
         if used:
             _draw_reading(top, event, idle, color=COLOURS[1], linestyle=":", label="Left alone")
-        _label_reading(top, event, words.event)
+        label_reading(top, event, words.event)
         legend_above(top, columns=3)
         tracks = [(top, done.time, np.clip(readings, *top.get_ylim()))]
         for axes, alike in zip(middle, groups, strict=True):
@@ -127,7 +127,7 @@ def compared(name: str, title: str, plan: Plan, event: Event, others: Sequence[C
         axes = canvas.subplots()
         for (label, done), (dash, colour) in zip(ran, cycle(product(("-", "--", ":"), COLOURS)), strict=False):
             _draw_reading(axes, event, done, label=fill(label, 34), color=colour, linestyle=dash, linewidth=1.1)
-        _label_reading(axes, event, words.event)
+        label_reading(axes, event, words.event)
         label_time(axes.xaxis, problem)
         canvas.legend(loc="outside lower center", ncols=3)
 

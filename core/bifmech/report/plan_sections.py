@@ -76,11 +76,11 @@ def _price_of_margin(plan: Plan, found: Robustness) -> str:
     if objective == "effort":
         extra = plan.cost / found.cost_without_margin - 1
         bare = f"{found.cost_without_margin:.4g} {plan.units['cost']}"
-        return f" With no margin the plan would cost {bare}, so the margin adds {extra:.0%}."
+        return f" With no room for error the plan would cost {bare}, so that room adds {extra:.0%}."
     if found.net_present_value_without_margin is None:
         return ""
     bare = show_amount(found.net_present_value_without_margin, plan.units.get("money", ""), signed=True)
-    return f" With no margin, the plan's net present value would be {bare}."
+    return f" With no room for error, the plan's net present value would be {bare}."
 
 
 def _no_return(plan: Plan, found: Robustness, levers: Sequence[Lever]) -> str:

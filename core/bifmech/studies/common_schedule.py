@@ -16,25 +16,21 @@ from bifmech.planning.proposals import Schedules
 from bifmech.planning.pulses import Pulse, Pulses
 from bifmech.planning.search import STEP_PENALTY, search
 from bifmech.simulation.appraisal import money_moved
-from bifmech.simulation.goals import Level, distance_from_tipping
 from bifmech.simulation.problem import Problem, overspend
-from bifmech.simulation.runs import Run
 from bifmech.simulation.schedule import to_schedule
 from bifmech.simulation.timetable import Timetable
-from bifmech.studies.members import Members
-from bifmech.studies.shares import Share
+from bifmech.studies.panel import Panel
+from bifmech.studies.shares import enough_for
 from bifmech.studies.variation import Variants
 
 _FORM_SAMPLE = 48  # members that the search runs every trial on, so few
 _BREADTH = 0.4  # of a plan's search, for the same reason
 _STEP_PENALTY = 5 * STEP_PENALTY  # more than a plan's, as a small saving on so few members may be chance
 _FORMS_SIZED = 3  # each takes a bisection on the whole cohort
-_ONE_SIDED_95 = 1.644854  # the normal distribution's 95th percentile
 _FACTORS = (0.8, 1, 1.25, 1.6, 2.5, 4, 8)  # tried on a form, until one is enough
 _LEAST_FACTOR = 0.25  # the bisection's lower end, far below a size that the search found to be just enough
 _CLOSE_ENOUGH = 1.003  # the ratio of its ends at which it stops, about the last digit of a level
 _AT_THE_CAP = 0.97  # a level above it was meant to be the cap
-_LEVEL_SAMPLES = 25  # times at which a level to reach is looked for
 _MONEY_FINENESS = 4  # finer than the search's first mesh, as no replay checks this estimate
 
 
@@ -47,27 +43,12 @@ def _overspent(problem: Problem, table: Timetable) -> Array:
     return excess
 
 
-def _distances(members: Members, table: Timetable) -> Array:
-    """How far (schedules, members) each schedule leaves each member from the goal; 0 where it is met."""
-    plan = members.scenario.plan
-    if plan.reach:
-        table = table.with_times(np.linspace(0, plan.horizon, _LEVEL_SAMPLES)[:, None])
-
-    def shortfall(done: Run) -> Array:
-        if not plan.reach:
-            return distance_from_tipping(done)
-        return np.maximum(Level.of(plan.reach, done.model.shape).gap(done, plan.horizon), 0)
-
-    by_group = [shortfall(members.run(model, table)) for _, model in members.groups]
-    return np.hstack([distances.reshape(table.size, -1) for distances in by_group])
-
-
 def cheapest_schedule(scenario: Scenario, stuck: Variants, goal: float, target: Any) -> dict[str, Any]:
     """Find the form on a few members, then its size on many, so that the goal is met with 95% confidence."""
     problem = Problem.of(scenario.with_plan(target=target, review=None, watch=""))
     pulses = Schedules(problem)
-    few = Members(scenario, stuck.take(slice(_FORM_SAMPLE)), target)
-    many = Members(scenario, stuck, target)
+    few = Panel(scenario, stuck.take(slice(_FORM_SAMPLE)), target)
+    many = Panel(scenario, stuck, target)
     needed = int(np.ceil(goal * few.count))
 
     def priced(table: Timetable) -> Array:
@@ -79,14 +60,12 @@ def cheapest_schedule(scenario: Scenario, stuck: Variants, goal: float, target: 
         violation[cost >= to_beat] = np.inf
         hopeful = np.flatnonzero(cost < to_beat)
         if len(hopeful):
-            nearest_first = np.sort(_distances(few, table.take(hopeful)))
+            nearest_first = np.sort(few.shortfalls(table.take(hopeful)))
             violation[hopeful] += nearest_first[:, :needed].mean(axis=1)
         return violation, cost
 
     def enough(table: Timetable) -> bool:
-        count = np.count_nonzero(_distances(many, table) == 0)
-        switched = Share.of(count, many.count, z=_ONE_SIDED_95)
-        return switched.interval[0] >= goal or switched.count == switched.total
+        return int(np.count_nonzero(many.shortfalls(table) == 0)) >= enough_for(goal, many.count)
 
     ranked = search(pulses, assess, breadth=_BREADTH).genes[:, 0]  # (genes, schedules), best first
     # A few members can flatter a needless second lever, so the best form for each set of levers is sized.

@@ -19,7 +19,6 @@ from bifmech.simulation.enacting import Rules, enact, review_times, watch
 from bifmech.simulation.events import Stopwatch
 from bifmech.simulation.model import Model
 from bifmech.simulation.rules import Rule
-from bifmech.simulation.runs import Run, run
 from bifmech.simulation.schedule import Step, to_timetable
 from bifmech.simulation.schedule_files import Prescription
 from bifmech.simulation.timetable import Timetable
@@ -96,15 +95,34 @@ def _share_their_times(levers: Sequence[Lever]) -> bool:
     return not any(isinstance(time, np.ndarray) for time in times)
 
 
-def _misreadings(scenario: Scenario, rule: Rule, numbers: Array) -> Array:
+def misreadings(scenario: Scenario, review: float, numbers: Array) -> Array:
     """The factors (reviews, n) on the readings of the members with these numbers. They deviate by half the error."""
     plan = scenario.plan
-    reviews = len(review_times(rule.review, plan.horizon)) - 1
+    reviews = len(review_times(review, plan.horizon)) - 1
     deviation = float(plan.reading_error(plan.margin)) / 2
     if not deviation:
         return np.ones((reviews, len(numbers)))
     streams = (np.random.default_rng([scenario.document.seed, _READING_STREAM, number]) for number in numbers.tolist())
     return np.array([stream.normal(1, deviation, reviews) for stream in streams]).T
+
+
+def _agrees(group: Model, alone: Model) -> bool:
+    """Whether the last member behaves in its group as it does alone; a sum over a parameter would mix members."""
+
+    def behaviour(of: Model) -> Array:
+        """States after a push, since a number and an array of them are recorded in different ways."""
+        highest = {lever.name: lever.high for lever in of.levers}
+        record, field = of.equations(highest, 0.0, np.zeros(of.size))
+        pushed = integrate(record, of.start[:, -1:], field[None, :, None, -1:], np.array([[alone.pace]]))[0, :, 0]
+        return np.concatenate([pushed, of.start[:, -1], of.values[: of.landscape.count[-1], -1]])
+
+    in_group, by_itself = behaviour(group), behaviour(alone)
+    return in_group.shape == by_itself.shape and bool(np.allclose(in_group, by_itself, rtol=_AGREEMENT, atol=0))
+
+
+def repeated(group: Model, copies: int) -> Model:
+    """All of a group's members, so many times over. A lone member goes with any number of runs as it is."""
+    return group if 1 in (group.size, copies) else group.repeated(_tiled(group.domain, copies), copies)
 
 
 class Members:
@@ -113,6 +131,7 @@ class Members:
     def __init__(self, scenario: Scenario, variants: Variants, target: Any) -> None:
         """Each member aims at its own stable state that answers to `target`, written as in a scenario."""
         self.target = target
+        self.starts = variants.starts
         self.scenario, self.count = scenario, len(variants)
         self.failures: dict[int, str] = {}
         kind = scenario.registry.domain(scenario.document.domain)
@@ -125,38 +144,25 @@ class Members:
         self.groups: list[tuple[Array, Model]] = []
         self._group(list(domains), list(domains.values()))
 
-    def _model(self, domain: BaseDomain, size: int = 1) -> Model:
-        return Model(domain, self.scenario.document.start, self.target, self.scenario.plan.horizon, size)
+    def _model(self, domain: BaseDomain, places: list[int]) -> Model:
+        start = self.scenario.document.start if self.starts is None else self.starts[:, places]
+        return Model(domain, start, self.target, self.scenario.plan.horizon, len(places))
 
     def _group(self, places: list[int], domains: list[BaseDomain]) -> None:
         """Halve the group until it works, which isolates members that fail and domains that take no arrays."""
         if len(places) > 1:
             with suppress(Exception):
-                model = self._model(_stacked(domains), len(domains))
-                if _share_their_times(model.levers) and self._agrees(model, domains[-1]):
+                model = self._model(_stacked(domains), places)
+                if _share_their_times(model.levers) and _agrees(model, self._model(domains[-1], places[-1:])):
                     self.groups.append((np.array(places), model))
                     return
             for half in (slice(len(places) // 2), slice(len(places) // 2, None)):
                 self._group(places[half], domains[half])
         elif places:
             try:
-                self.groups.append((np.array(places), self._model(domains[0])))
+                self.groups.append((np.array(places), self._model(domains[0], places)))
             except Exception as error:
                 self.failures[places[0]] = failure(error)
-
-    def _agrees(self, model: Model, last: BaseDomain) -> bool:
-        """Whether the last member behaves in the group as it does alone; a sum over a parameter would mix members."""
-
-        def behaviour(of: Model) -> Array:
-            """States after a push, since a number and an array of them are recorded in different ways."""
-            highest = {lever.name: lever.high for lever in of.levers}
-            record, field = of.equations(highest, 0.0, np.zeros(of.size))
-            pushed = integrate(record, of.start[:, -1:], field[None, :, None, -1:], np.array([[alone.pace]]))[0, :, 0]
-            return np.concatenate([pushed, of.start[:, -1], of.values[: of.landscape.count[-1], -1]])
-
-        alone = self._model(last)
-        in_group, by_itself = behaviour(model), behaviour(alone)
-        return in_group.shape == by_itself.shape and bool(np.allclose(in_group, by_itself, rtol=_AGREEMENT, atol=0))
 
     def dosed_for(self, model: Model, course: Orders | Rule) -> Model:
         """The group itself or, for charted doses, one whose drugs are given as often as the scenario's own."""
@@ -206,19 +212,20 @@ class Members:
             if stopwatch:
                 watch(model, own, horizon, stopwatch)
             return own, capped
-        rules = Rules.of(course, scenario.levers)
-        # Each clause's levels carry over to a member as a step's would.
-        as_steps = Timetable(np.zeros((len(course.clauses) + 1, 1)), rules.push)
-        dosed_per = {lever.name: lever.dosed_per for lever in scenario.levers if lever.dosed_per}
-        own, capped = self.timetable(model, Orders(as_steps, rules.sets[:, :, None], dosed_per))
-        sets = np.array([[lever.name in clause.levers for clause in course.clauses] for lever in model.levers])
-        own_rules = replace(rules, push=own.push, sets=sets)
-        return enact(model, own_rules, horizon, _misreadings(scenario, course, numbers), stopwatch), capped
+        errors = misreadings(scenario, course.review, numbers)
+        return self.enact(model, Rules.of(course, scenario.levers), errors, stopwatch)
 
-    def run(self, model: Model, table: Timetable) -> Run:
-        """Every one of a planner's schedules on every member of a group, schedule by schedule."""
-        if model.size > 1 and table.size > 1:
-            table = table.take(np.arange(table.size).repeat(model.size))
-            copies = table.size // model.size
-            model = model.repeated(_tiled(model.domain, copies), copies)
-        return run(model, self.timetable(model, Orders.planned(table, self.scenario))[0])
+    def enact(
+        self, model: Model, rules: Rules, errors: Array, stopwatch: Stopwatch | None = None
+    ) -> tuple[Timetable, Array]:
+        """As `follow`, for one rule or one a member, with these factors (reviews, n) on the readings."""
+        levers = self.scenario.levers
+        # Each clause's levels carry over to a member as a step's would.
+        clauses = rules.push.shape[1]
+        as_steps = Timetable(np.zeros((clauses + 1, rules.size)), rules.push)
+        dosed_per = {lever.name: lever.dosed_per for lever in levers if lever.dosed_per}
+        own, capped = self.timetable(model, Orders(as_steps, rules.sets[:, :, None], dosed_per))
+        sets = dict(zip((lever.name for lever in levers), rules.sets, strict=True))
+        own_sets = np.array([sets.get(lever.name, np.zeros(clauses, dtype=bool)) for lever in model.levers])
+        own_rules = replace(rules, push=own.push, sets=own_sets)
+        return enact(model, own_rules, self.scenario.plan.horizon, errors, stopwatch), capped

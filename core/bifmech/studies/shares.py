@@ -8,6 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 _Z = 1.959964  # the 97.5% point of the normal distribution
+_ONE_SIDED_Z = 1.644854  # its 95% point
+
+
+def enough_for(share: float, total: int) -> int:
+    """How many of a sample must succeed to show that share with 95% confidence, by the score test; at most all."""
+    return min(math.ceil(share * total + _ONE_SIDED_Z * math.sqrt(share * (1 - share) * total)), total)
 
 
 @dataclass(frozen=True)
@@ -31,15 +37,15 @@ class Share:
     interval: tuple[float, float]
 
     @classmethod
-    def of(cls, count: SupportsInt, total: SupportsInt, z: float = _Z) -> "Share":
-        """`count` out of `total`, with an interval of `z` standard errors."""
+    def of(cls, count: SupportsInt, total: SupportsInt) -> "Share":
+        """`count` out of `total`."""
         hits = int(count)
         members = int(total)
         variance = hits * (members - hits) / max(members, 1)
-        centre = hits + z**2 / 2
-        half_width = z * math.sqrt(variance + z**2 / 4)
-        low = (centre - half_width) / (members + z**2)
-        high = (centre + half_width) / (members + z**2)
+        centre = hits + _Z**2 / 2
+        half_width = _Z * math.sqrt(variance + _Z**2 / 4)
+        low = (centre - half_width) / (members + _Z**2)
+        high = (centre + half_width) / (members + _Z**2)
         return cls(hits, members, hits / members if members else None, (max(low, 0.0), min(high, 1.0)))
 
     def __str__(self) -> str:

@@ -31,12 +31,13 @@ _DISTRIBUTIONS = {
 
 @dataclass(frozen=True)
 class Variants:
-    """`values` is (variants, parameters), each in its parameter's own unit."""
+    """`values` is (variants, parameters), each in its own unit. `starts` are states (d, variants), if they differ."""
 
     names: list[str]
     units: list[str]
     values: Array
     labels: list[str] | None = None
+    starts: Array | None = None
 
     @classmethod
     def of(cls, columns: Mapping[Address, Any], labels: list[str] | None = None) -> "Variants":
@@ -51,7 +52,8 @@ class Variants:
         return len(self.values)
 
     def take(self, chosen: Array | slice) -> "Variants":
-        return Variants(self.names, self.units, self.values[chosen])
+        starts = None if self.starts is None else self.starts[:, chosen]
+        return Variants(self.names, self.units, self.values[chosen], starts=starts)
 
     def chunks(self, size: int) -> list["Variants"]:
         return [self.take(slice(at, at + size)) for at in range(0, len(self), size)]
