@@ -28,6 +28,7 @@ _ERROR_LABELS = {"lognormal": "log ratio", "logit-normal": "difference in logit"
 class Panel:
     """One quantity in one series."""
 
+    title: str
     series: Series
     fit: SeriesFit
     observed: Observed
@@ -48,9 +49,20 @@ class Panel:
         return np.asarray(transformed(error, self.readings.values) - transformed(error, self.at_rows(self.curve.best)))
 
 
+def _title(fit: str, series: str, fits: int) -> str:
+    return series if fits == 1 or series.startswith(fit) else f"{fit}\n{series}"
+
+
 def panels_of(calibration: Calibration) -> list[Panel]:
     return [
-        Panel(series, part, observed, readings, part.curves[name])
+        Panel(
+            _title(group.name, series.name, len(calibration.groups)),
+            series,
+            part,
+            observed,
+            readings,
+            part.curves[name],
+        )
         for group, fit in zip(calibration.groups, calibration.fits, strict=True)
         for series, part in zip(group.series, fit.parts, strict=True)
         for (name, observed), readings in zip(calibration.settings.observe.items(), series.readings, strict=True)
@@ -139,9 +151,9 @@ def _figure(
         for axes, panel in zip(grid, panels, strict=True):
             draw_panel(axes, panel)
             if len(panels) > quantities:
-                axes.set_title(panel.series.name, loc="left")
+                axes.set_title(panel.title, loc="left")
         for axes in grid[-across:]:
-            axes.set_xlabel(f"{time_unit.capitalize()}s from the first row")
+            axes.set_xlabel(f"Time ({time_unit}s)")
         if grid[0].get_legend_handles_labels()[1]:
             legend_below(canvas, *grid, columns=5)
 
@@ -150,7 +162,7 @@ def _figure(
 
 def fit_figures(calibration: Calibration, time_unit: str) -> list[Figure]:
     panels, remark = _some(calibration)
-    fit = "The measurements and the fit. The band is for the true course; single measurements scatter more widely."
+    fit = "The measurements and the fit. The band is for the true course, not for single measurements."
     residuals = "Measured less fitted. Long runs on one side of zero mean that the model misses something."
     return [
         _figure("calibration-fit", fit + remark, panels, _draw_fit, time_unit),

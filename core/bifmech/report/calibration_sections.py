@@ -78,7 +78,8 @@ def _fit_section(calibration: Calibration, time_unit: str) -> Section:
 
 def _remark(estimate: Estimate) -> str:
     remarks = [f"on its {estimate.on_bound} bound"] * bool(estimate.on_bound)
-    return ", ".join(remarks + ["not identified"] * (not estimate.identified))
+    remarks += ["not identified"] * (not estimate.identified)
+    return ", ".join(remarks) or "its interval ends at a bound" * estimate.reaches_bound
 
 
 def _estimate_table(name: str, caption: str, found: Sequence[tuple[str, str, Estimate]], *, in_full: bool) -> Table:
@@ -121,9 +122,9 @@ def _bistability(fits: Sequence[GroupFit], lever: str) -> str:
     text = f"With every {lever} at baseline, {span} of the parameter sets that fit{where} are bistable: they have more "
     text += "than one stable state. "
     if max(shares.values()) < _RARE:
-        return text + "So no lock-in shows in these data."
+        return text + "So no lock-in shows, given the values that were not estimated."
     if min(shares.values()) > 1 - _RARE:
-        return text + "So within this model, the data point to lock-in."
+        return text + "So there is lock-in, given the values that were not estimated."
     if len(shares) == 1:
         return text + "So the data leave it open whether there is lock-in."
     return text + "The table of fits has each share."

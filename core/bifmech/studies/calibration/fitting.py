@@ -29,6 +29,7 @@ _FOR_SCALES = 2000  # members that a free scale's interval is taken from, since 
 _FOR_STABILITY = 100  # members whose stable states are counted; each takes milliseconds
 _DRIFT_TIMES = 3  # at which they are, where conditions drift
 _ON_BOUND = 1e-4  # of a range
+_NEAR_BOUND = 0.01  # of its width: an interval that ends so near a bound is short of it only for want of draws
 _MOST_OF_RANGE = 0.85  # an interval that covers this much of its range says nothing that the bounds did not
 _OPEN_SCALE = 100.0  # a free scale has no range; it is not identified if its interval spans this factor
 
@@ -55,8 +56,10 @@ def _estimates(posterior: Posterior, drawn: Sample, point: Array) -> list[dict[s
     misfit = posterior.misfit
     on_bound = np.minimum(point, 1 - point) < _ON_BOUND
     spans = drawn.intervals(drawn.sets, np.vstack([point, drawn.near]))
-    spans = np.where(np.minimum(spans, 1 - spans) < _ON_BOUND, spans.round(), spans)
+    near_end = _NEAR_BOUND * (spans[1] - spans[0])
+    spans = np.array([np.where(spans[0] < near_end, 0.0, spans[0]), np.where(spans[1] > 1 - near_end, 1.0, spans[1])])
     identified = (spans[1] - spans[0] < _MOST_OF_RANGE) & ~posterior.set_by_bounds(on_bound)
+    reaches = ((spans[0] == 0) | (spans[1] == 1)).tolist()
     best = misfit.predict(point[None])[1]
     found: list[dict[str, Estimate]] = [{} for _ in misfit.series]
     for one, slots in zip(misfit.unknowns, misfit.slots, strict=True):
@@ -68,7 +71,7 @@ def _estimates(posterior: Posterior, drawn: Sample, point: Array) -> list[dict[s
             identified[slots] = intervals[1] < _OPEN_SCALE * intervals[0]
         for own, slot, value, (low, high) in zip(found, slots, best[one.name][0], intervals.T.tolist(), strict=True):
             bound = ("high" if point[slot] > 0.5 else "low") if on_bound[slot] else None
-            own[one.name] = Estimate(float(value), (low, high), one.unit, bound, bool(identified[slot]))
+            own[one.name] = Estimate(float(value), (low, high), one.unit, bound, reaches[slot], bool(identified[slot]))
     return found
 
 

@@ -21,6 +21,7 @@ class Estimate:
     interval: tuple[float, float]
     unit: str
     on_bound: str | None
+    reaches_bound: bool  # whether its interval does
     identified: bool
 
 

@@ -17,10 +17,10 @@ from bifmech.studies.calibration.search import Best
 LEVEL = 0.95  # of intervals and bands
 _WALKERS = 200  # at least; a batch of half as many costs little more than one run
 _WALKERS_A_DIMENSION = 5
-_MOST_STEPS = 300  # of which the first half are dropped
+_MOST_STEPS = 200  # of which the first half are dropped
 _FEWEST_STEPS = 30  # for large fits, which are so nearly normal that the walkers start where they belong
-_BUDGET = 6_000_000  # states to compute: some seconds
-_COST_ALONE = 20  # times as much for a domain that takes no arrays, as far as the budget goes
+_BUDGET = 4_000_000  # states to compute: some seconds
+_COST_ALONE = 20  # times as much where members are dealt with one by one, as far as the budget goes
 _THINNING = 3  # steps between the sets that are kept
 _LEAST_FREEDOM = 3.0  # that streaks leave; with less, Student's distribution has no variance
 _LEAST_CAP = 2.0  # on the widening, which is otherwise held to what leaves that much freedom
@@ -129,7 +129,7 @@ def sample(posterior: Posterior, generator: np.random.Generator) -> Sample:
 
     misfit = posterior.misfit
     count = max(_WALKERS, _WALKERS_A_DIMENSION * misfit.dimensions)
-    cost = count * misfit.simulator.table.knots.size * (1 if misfit.simulator.takes_arrays else _COST_ALONE)
+    cost = count * misfit.simulator.table.knots.size * (_COST_ALONE if misfit.simulator.is_slow else 1)
     steps = int(np.clip(_BUDGET // cost, _FEWEST_STEPS, _MOST_STEPS))
     threshold = stdtrit(posterior.freedom, (1 + LEVEL) / 2) ** 2
     seen = [(posterior.best.point[None], np.zeros(1))]

@@ -75,6 +75,9 @@ class Simulator:
         model = Model(scenario.domain, self.shape.layout.state(self.shape.some_states(1)), None, self.horizon)
         self.gauges = [Gauge.named(name, model) for name in settings.observe]
         self.takes_arrays = self._batch_agrees()
+        is_open = isinstance(scenario.document.start, str) and np.isnan(known_start(model.domain, self.shape, 1)).any()
+        solves_start = is_open and model.system.paper is None and all(one.kind is not Kind.START for one in unknowns)
+        self.is_slow = solves_start or not self.takes_arrays  # then members are dealt with one by one
 
     def _batch_agrees(self) -> bool:
         """Whether arrays put into the domain act as validated numbers do; it may branch on them, or derive others."""

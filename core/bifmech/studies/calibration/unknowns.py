@@ -48,8 +48,8 @@ class Unknown:
     def at(self, part: Numbers) -> Array:
         """Its value at this part of its range, from 0 to 1."""
         if self.logarithmic:
-            return np.asarray(np.minimum(self.low * (self.high / self.low) ** part, self.high))
-        return np.asarray(np.minimum(self.low + (self.high - self.low) * part, self.high))
+            return np.asarray(np.clip(self.low ** (1 - part) * self.high**part, self.low, self.high))
+        return np.asarray(np.clip(self.low * (1 - part) + self.high * part, self.low, self.high))
 
 
 def by_address(unknowns: Sequence[Unknown], values: Mapping[str, float]) -> dict[str, Converted]:
