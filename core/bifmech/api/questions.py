@@ -15,9 +15,10 @@ from bifmech.errors import InputError, located, suggest
 from bifmech.kernels.arrays import Array, Numbers, Point, check_size, numbers, rows
 from bifmech.planning import comparisons, planner
 from bifmech.planning.decision import aims
+from bifmech.planning.prices import appraisal_lines
 from bifmech.planning.robustness import Robustness, robustness
 from bifmech.planning.timing import as_is, short_of_averting, timed
-from bifmech.planning.wording import appraisal_sentences, show_schedule
+from bifmech.planning.wording import show_schedule
 from bifmech.simulation import tipping
 from bifmech.simulation.events import Event
 from bifmech.simulation.feedback import Policy, follow
@@ -30,6 +31,7 @@ from bifmech.simulation.schedule import Schedule, Step, Strategy, check_schedule
 from bifmech.simulation.schedule_files import Prescription, as_planned, inline_schedule, read_schedule
 from bifmech.simulation.systems.base import Diagram
 from bifmech.studies.cohort import Cohort, CohortSettings, cohort, members_of
+from bifmech.studies.lasting import with_what_would_last
 from bifmech.studies.rivals import Rival, rivals
 from bifmech.studies.runner import Runner
 from bifmech.studies.sensitivity import Sensitivity, SensitivitySettings, sensitivity
@@ -150,7 +152,8 @@ class Questions:
         """
         if explain not in self._plans:
             with self._in_file():
-                self._plans[explain] = planner.plan(self._asked, explain=explain)
+                found = planner.plan(self._asked, explain=explain)
+                self._plans[explain] = with_what_would_last(self.scenario, found) if explain else found
         return self._plans[explain]
 
     def rule(self, clauses: Sequence[Mapping[str, Any]], review: Any = None) -> Rule:
@@ -230,7 +233,7 @@ class Questions:
         Args:
             outcome: From `simulate`, or a plan's.
         """
-        return appraisal_sentences(self.problem, outcome.appraisal)
+        return [line.text for line in appraisal_lines(self.problem, outcome.appraisal)]
 
     def lasts(self, schedules: Sequence[Schedule]) -> Array:
         """Whether each of many schedules ends in the target's basin.
@@ -449,7 +452,7 @@ class Questions:
     def _rivals(self) -> dict[str, Reform]:
         """What the plan is set beside: if it is a rule, the best fixed schedule; and the scenario's reforms."""
         fixed = comparisons.fixed_rival(self.problem) if self.plan().rule else None
-        return ({"Best fixed schedule": as_planned(fixed.schedule, self.levers)} if fixed else {}) | self._reforms
+        return ({comparisons.FIXED_RIVAL: as_planned(fixed.schedule, self.levers)} if fixed else {}) | self._reforms
 
     def side_by_side(self) -> list[comparisons.Comparison]:
         """The plan beside the scenario's reforms and, if it is a rule, the best fixed schedule; none without those."""

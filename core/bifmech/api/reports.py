@@ -1,6 +1,7 @@
 """Gathers what each report shows, and writes its folder."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +14,16 @@ from bifmech.api.questions import Questions
 from bifmech.domain.settings import FORMAT
 from bifmech.files.output import as_text_cell, csv_text, write_folder
 from bifmech.files.text import read_text
+from bifmech.planning.holding import followed_past
 from bifmech.planning.planner import Plan
 from bifmech.report import delay_sections, plan_sections, reform_sections, study_sections
 from bifmech.report.course import course
 from bifmech.report.fit_section import fit_section
 from bifmech.report.parts import Section
+from bifmech.report.past_the_hold import on_slider
 from bifmech.report.shapes import can_draw, grid_of_states
 from bifmech.report.trial_section import trial_section
-from bifmech.simulation.outcome import Outcome
+from bifmech.simulation.outcome import Outcome, replay
 from bifmech.simulation.portrait import main_branches, portrait
 from bifmech.simulation.schedule_files import schedule_csv
 from bifmech.studies.runner import Runner
@@ -72,7 +75,13 @@ def _course(plan: Plan, idle: Outcome) -> Section:
     if event:
         return delay_sections.course(plan, idle, event)
     picture = portrait(model, grid_of_states(model.layout)) if can_draw(model.layout) else None
-    return course(plan, idle, picture, main_branches(plan.outcome))
+    branches = main_branches(plan.outcome)
+    if not plan.held or model.system.drifts:  # a later horizon would freeze other conditions
+        return course(plan, idle, picture, branches)
+    longer = followed_past(plan.outcome)
+    followed = replay(longer, plan.schedule)
+    section = course(replace(plan, outcome=followed), replay(longer, []), picture, branches)
+    return on_slider(section, followed, plan.outcome)
 
 
 def write_run(study: Questions, folder: Path, formats: Sequence[str], runner: Runner) -> Path:
@@ -114,8 +123,7 @@ def write_run(study: Questions, folder: Path, formats: Sequence[str], runner: Ru
     opening = Opening(
         plan.verdict,
         plan.headline,
-        plan.reason.removeprefix(plan.headline),
-        plan.price,
+        plan.saying(last=reform_sections.better_than_the_rule(plan, reforms)).answer,
         [
             plan_sections.schedule_table(plan.schedule, study.problem),
             delay_sections.times_table(plan) if event else plan_sections.before_and_after(plan, idle, words),

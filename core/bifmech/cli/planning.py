@@ -9,10 +9,12 @@ import click
 import bifmech
 from bifmech.cli.shared import (
     FILE,
+    MOST_ROWS,
     json_option,
     output_options,
     print_json,
     print_table,
+    print_topics,
     runner_for,
     runner_options,
     scenario_arguments,
@@ -23,14 +25,21 @@ from bifmech.errors import InputError
 if TYPE_CHECKING:
     from bifmech.api.study import Study
 
+_MOST_STEPS_OF_A_RULE = 12  # that are printed; they only illustrate it
+
 
 def _print_plan(study: "Study") -> None:
     from bifmech.report.plan_sections import schedule_table
 
     found = study.plan()
-    click.echo(f"Verdict: {click.style(found.verdict, bold=True)}\n\n{found.reason}\n")
-    print_table(schedule_table(found.schedule, study.problem))
-    for line in (*found.price, *study.domain.words().caveats):
+    click.echo(f"Verdict: {click.style(found.verdict, bold=True)}\n\n{found.headline}\n")
+    print_topics(found.answer)
+    table = schedule_table(found.schedule, study.problem)
+    if len(table.rows) > (_MOST_STEPS_OF_A_RULE if found.rule else MOST_ROWS):
+        click.echo(f"The schedule's {len(table.rows)} steps are in the report of `run`, and in `plan --json`.\n")
+    else:
+        print_table(table)
+    for line in study.domain.words().caveats:
         click.echo(line)
 
 

@@ -1,7 +1,10 @@
 """Options and printing that several commands share."""
 
+import shutil
 import signal
-from collections.abc import Callable
+import sys
+import textwrap
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +14,8 @@ if TYPE_CHECKING:
     from bifmech.report.parts import Section, Table
     from bifmech.studies.runner import Runner
 
+MOST_ROWS = 60  # of a table that is printed
+_WIDEST = 100  # letters of a paragraph
 FILE = click.Path(path_type=Path)
 
 plugin_option = click.option(
@@ -68,7 +73,7 @@ def print_table(table: "Table") -> None:
 
     from bifmech.report.parts import shown
 
-    if 0 < len(table.rows) <= 60:
+    if table.on_page and 0 < len(table.rows) <= MOST_ROWS:
         grid = tables.Table(
             *(tables.Column(text.Text(name), overflow="fold") for name in table.columns), box=box.SIMPLE_HEAD
         )
@@ -77,6 +82,15 @@ def print_table(table: "Table") -> None:
         click.echo(table.caption)
         terminal = console.Console()
         (terminal if terminal.is_terminal else console.Console(width=200)).print(grid)
+
+
+def print_topics(paragraphs: Mapping[str, str]) -> None:
+    """Each under its heading. Only a terminal's lines are wrapped, so that a log can be searched."""
+    width = min(shutil.get_terminal_size().columns, _WIDEST) if sys.stdout.isatty() else sys.maxsize
+    for heading, text in paragraphs.items():
+        click.secho(heading, bold=True)
+        click.echo(textwrap.fill(text, width, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False))
+    click.echo()
 
 
 def print_section(section: "Section") -> None:

@@ -84,6 +84,8 @@ class Words:
         event: What the objective `delay` puts off, such as "progression".
         member: One of a cohort or a trial, such as "patient".
         learners: False where populations are not learners, so reports leave out the paper's learners and mechanism.
+        money: What `money_moved` is called, such as "Tax raised".
+        money_note: A sentence that follows that sum, on how it comes about.
         share_phrase: What a share of a `PopulationDomain` is called.
 
     >>> Words(populations=("Buyers", "Sellers"), actions=("Card", "Cash")).share(1)
@@ -105,6 +107,8 @@ class Words:
     member: str = "member"
     learners: bool = True
     share_phrase: str = "{population} on {action}"
+    money: str = "Money paid out, raised or forgone"
+    money_note: str = ""
 
     def __post_init__(self) -> None:
         if _is_two(self.actions, str):
@@ -120,7 +124,7 @@ class Words:
         for verdict in self.verdicts:
             if verdict not in VERDICTS:
                 raise ValueError(f"'{verdict}' in verdicts is not a verdict; {suggest(str(verdict), VERDICTS)}")
-        labels = (self.welfare, self.welfare_unit, self.cap, self.remark, self.currency)
+        labels = (self.welfare, self.welfare_unit, self.cap, self.remark, self.currency, self.money, self.money_note)
         for text in (*labels, self.lever, self.effort, self.event, self.member, *self.verdicts.values(), *self.caveats):
             if not isinstance(text, str):
                 raise TypeError(f"Words holds only text; got {text!r}")
@@ -226,5 +230,8 @@ class Domain(BaseDomain):
         (row, column), (first, second) = words.populations, words.actions
         if first[0] != second[0]:
             return f"{percent(x)} of {words.share(0)} and {percent(y)} of {words.share(1)}"
-        usual = first[int(x < 0.5)] if (x < 0.5) == (y < 0.5) and first[1] == second[1] else "a split"
-        return f"{usual} (on {first[0]}: {row} {percent(x)}, {column} {percent(y)})"
+        if x < 0.5 and y < 0.5 and first[1] == second[1]:
+            return f"{first[1]} ({percent(1 - x)} of {row}, {percent(1 - y)} of {column})"
+        if x >= 0.5 and y >= 0.5:
+            return f"{first[0]} ({percent(x)} of {row}, {percent(y)} of {column})"
+        return f"a split ({percent(x)} of {row} and {percent(y)} of {column} on {first[0]})"

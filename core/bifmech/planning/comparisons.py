@@ -24,6 +24,7 @@ from bifmech.simulation.timetable import Timetable
 if TYPE_CHECKING:
     from bifmech.simulation.systems.paper import Paper
 
+FIXED_RIVAL = "Best fixed schedule"
 _DEADLINES = np.linspace(0, 1, 4)[1:] ** 2  # of the way from the fastest switch to the latest deadline
 _PRECISION = 0.01  # of the search: costs that are closer than this tie
 

@@ -12,7 +12,9 @@ import numpy as np
 
 from bifmech.kernels.arrays import Array
 from bifmech.planning.rounding import LEVEL_DIGITS, enactable, rounded_down
-from bifmech.simulation.events import Event
+from bifmech.planning.thresholds import Thresholds
+from bifmech.simulation.enacting import enact
+from bifmech.simulation.events import Event, Stopwatch
 from bifmech.simulation.problem import Problem
 from bifmech.simulation.runs import Snapshot, run
 from bifmech.simulation.timetable import Timetable
@@ -23,6 +25,8 @@ _SLACKS = (4e-4, 1e-2)  # of the event's level, kept in hand; a lagging lever ne
 _STEPS = 24  # in the time that the event is put off for
 _STEPS_OF_FIXED_SIZES = 120  # more, where doses come in a few sizes only, and the mix of them must do
 _MOST_DIRECTIONS = 8
+_RULE_LEVELS = (1.0, 0.6)  # of a control's room
+_RULE_PROGRESS = np.geomspace(0.01, 0.6, 24)  # thresholds, as shares of the way back from the event
 _TIME_DIGITS = 2  # of a step's length
 
 
@@ -129,3 +133,17 @@ def staircases(problem: Problem, event: Event, factors: Array, unaided: float) -
     span = built(_SLACKS[0], problem.settings.horizon, _STEPS).knots[-1, 0]
     for slack in _SLACKS if problem.model.delayed else _SLACKS[:1]:
         yield _with_hard_finishes(problem, built(slack, span, steps))
+
+
+def by_thresholds(problem: Problem, event: Event) -> Iterator[Timetable]:
+    """Where doses come in a few sizes: what rules that look before every dose come to, to keep as fixed schedules."""
+    period = max(control.period for control in problem.controls)
+    if not period or not any(control.lever.is_discrete for control in problem.controls):
+        return
+    family = Thresholds(problem, period)
+    levels, progress = (grid.ravel() for grid in np.meshgrid(_RULE_LEVELS, _RULE_PROGRESS))
+    clauses = np.ones((family.parts, 1))
+    genes = np.vstack([clauses * levels, clauses * progress, clauses * 0 * levels, 0 * levels])
+    model = problem.model.roughly()
+    stopwatch = Stopwatch(model, event, len(levels))
+    yield enact(model, family.courses(genes), problem.settings.horizon, stopwatch=stopwatch).merged()

@@ -123,7 +123,7 @@ def _hastened(problem: Problem) -> Outcome | None:
     model, settings = problem.model, problem.settings
     if not must_pay(problem) or model.layout.distance(model.start_coordinates, model.target)[0] <= settings.tolerance:
         return None
-    found = find_switch(problem)
+    found = find_switch(problem, to_enact=True)
     if found is None or not found.schedule or (found.time_gained or 0.0) <= 0:
         return None
     return found if -measure(problem, found) > settings.min_gain * model.usual_value * model.pace else None
@@ -154,7 +154,7 @@ def _switch(problem: Problem, *, needs_margin: bool) -> Decision:
         return Decision(problem, "no-gain" if none_better else "not-found", obstacle="needless")
     if is_provable(problem) and looks_trapped(problem):
         return Decision(problem, "impossible", obstacle="trapped")
-    if found := find_switch(problem):
+    if found := find_switch(problem, to_enact=True):
         return _without_needless_wait(problem, "switch", found)
     if model.unaided[0] == CYCLING and (found := _fastest_if_in_time(problem)):
         return Decision(problem, "switch", found)
@@ -191,7 +191,7 @@ def _delay(problem: Problem, event: Event) -> Decision:
 def _reach(problem: Problem) -> Decision:
     if is_in_time(problem, replay(problem, [])):
         return Decision(problem, "no-gain", obstacle="needless")
-    if found := find_switch(problem):
+    if found := find_switch(problem, to_enact=True):
         return _without_needless_wait(problem, "reach", found)
     return Decision(problem, "not-found", obstacle="not found")
 
@@ -199,7 +199,7 @@ def _reach(problem: Problem) -> Decision:
 def _without_needless_wait(problem: Problem, verdict: Verdict, found: Outcome) -> Decision:
     if found.rule or found.schedule[0].start == 0:
         return Decision(problem, verdict, found)
-    prompt = find_switch(problem, at_once=True)
+    prompt = find_switch(problem, at_once=True, to_enact=True)
     if prompt is None or not prompt.schedule or prompt.schedule[0].start > 0:
         return Decision(problem, verdict, found)
     if measure(problem, prompt) <= measure(problem, found):

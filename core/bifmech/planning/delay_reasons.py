@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 
+from bifmech.planning.answer import Line, Topic
 from bifmech.planning.decision import Decision
-from bifmech.planning.delaying import Delay
+from bifmech.planning.delaying import Delay, trials_within_margin
+from bifmech.planning.instructions import AS_SHOWN, rule_sentences
 from bifmech.planning.rounding import rounded_down, rounded_up
-from bifmech.planning.wording import allowances, ending, rule_sentences, show_amount
+from bifmech.planning.wording import allowances, ending, errors_allowed, show_amount
 from bifmech.simulation.events import Event
 from bifmech.simulation.outcome import Outcome
 from bifmech.simulation.problem import Problem
@@ -33,17 +35,18 @@ def event_sentence(problem: Problem, event: Event, outcome: Outcome) -> str:
 
 
 def _margin(problem: Problem, outcome: Outcome, delay: Delay) -> Iterator[str]:
-    errors = allowances(problem, outcome, problem.settings.margin)
+    errors = errors_allowed(problem, outcome, problem.settings.margin)
     if not errors:
         yield "It leaves no room for error: a small one may lose most of that time."
         return
     name = problem.model.domain.words().event
-    assured = (
-        "does not come by the horizon"
-        if delay.assured is None
-        else f"comes after {show_span(problem, delay.assured)} at the earliest"
-    )
-    yield f"With {errors}, {name} {assured}."
+    earliest = None if delay.assured is None else f"after {show_span(problem, delay.assured)}"
+    if outcome.rule:
+        yield f"It was tried {trials_within_margin(problem, outcome)} times with {errors}, steadily or by turns."
+        yield f"The earliest {name} came {earliest}." if earliest else f"In none did {name} come by the horizon."
+    else:
+        comes = f"comes {earliest} at the earliest" if earliest else "does not come by the horizon"
+        yield f"With {allowances(problem, outcome, problem.settings.margin)}, {name} {comes}."
     bare = delay.without_margin
     if bare is outcome:
         yield "No plan was found that lasts longer without that room for error."
@@ -53,34 +56,34 @@ def _margin(problem: Problem, outcome: Outcome, delay: Delay) -> Iterator[str]:
         yield f"That room for error costs {lost}: with none, the best plan found lasts {longest}."
 
 
-def details(problem: Problem, event: Event, decision: Decision, delay: Delay, outcome: Outcome) -> Iterator[str]:
+def _why_nothing(problem: Problem, unaided: float) -> str:
+    if unaided >= problem.settings.horizon:
+        return "That is beyond your horizon; lengthen it to plan that far."
+    return f"Nothing found within your limits and your margin puts it off by {problem.settings.min_gain:.0%} or more."
+
+
+def details(problem: Problem, event: Event, decision: Decision, delay: Delay, outcome: Outcome) -> Iterator[Line]:
     name = problem.model.domain.words().event
-    yield f"Here {name} means that {event.condition}."
+    yield from Topic.HAPPENS.says(f"Here {name} means that {event.condition}.")
     if delay.unaided is None:
-        yield f"Left alone: {event_sentence(problem, event, outcome)}"
+        yield from Topic.HAPPENS.says(f"Left alone: {event_sentence(problem, event, outcome)}")
         return
-    unaided = show_span(problem, delay.unaided)
+    yield from Topic.HAPPENS.says(f"Left alone, it comes after {show_span(problem, delay.unaided)}.")
     if decision.outcome is None:
-        yield f"Left alone, it comes after {unaided}."
-        if delay.unaided >= problem.settings.horizon:
-            yield "That is beyond your horizon; lengthen it to plan that far."
-        else:
-            least = problem.settings.min_gain
-            yield f"Nothing found within your limits and your margin puts it off by {least:.0%} or more."
+        yield from Topic.HAPPENS.says(_why_nothing(problem, delay.unaided))
         return
     if decision.verdict != "delay":
-        yield f"Left alone, it comes after {unaided}."
-        yield f"With the plan, nothing more is needed after {ending(problem, outcome)}."
-        yield event_sentence(problem, event, outcome)
+        enough = f"With the plan, nothing more is needed after {ending(problem, outcome)}."
+        yield from Topic.HAPPENS.says(enough, event_sentence(problem, event, outcome))
         errors = allowances(problem, outcome, problem.settings.margin)
-        yield f"It still works with {errors}." if errors else "It leaves no room for error."
+        yield from Topic.SURE.says(f"It still works with {errors}." if errors else "It leaves no room for error.")
         return
     if outcome.event_time is None or outcome.event_time >= problem.settings.horizon:
-        yield f"The plan keeps it away up to the horizon, against {unaided} with nothing done."
-        yield event_sentence(problem, event, outcome)
+        yield from Topic.HAPPENS.says(
+            "The plan keeps it away up to the horizon.", event_sentence(problem, event, outcome)
+        )
     else:
-        yield f"The plan puts it off for {show_span(problem, outcome.event_time)}, against {unaided} with nothing done."
+        yield from Topic.HAPPENS.says(f"With the plan, it comes after {show_span(problem, outcome.event_time)}.")
     if outcome.rule:
-        yield from rule_sentences(outcome.rule, problem)
-        yield "If readings are exact, that comes to the schedule shown."
-    yield from _margin(problem, outcome, delay)
+        yield from Topic.DO.says(*rule_sentences(outcome.rule, problem), AS_SHOWN)
+    yield from Topic.SURE.says(*_margin(problem, outcome, delay))

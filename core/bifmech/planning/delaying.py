@@ -9,17 +9,17 @@ import numpy as np
 
 from bifmech.kernels.arrays import Array
 from bifmech.planning.audit import has_margin, margin_corners
-from bifmech.planning.containment import staircases
+from bifmech.planning.containment import by_thresholds, staircases
 from bifmech.planning.families import Family
 from bifmech.planning.proposals import Schedules
-from bifmech.planning.rounding import TIME_DIGITS, rounded_down, rounded_up
-from bifmech.planning.search import STEP_PENALTY, search
+from bifmech.planning.rounding import rounded_down, rounded_up
+from bifmech.planning.search import SEED, STEP_PENALTY, search
 from bifmech.planning.thresholds import Thresholds
-from bifmech.planning.timing import AvertJudge, DelayJudge, as_is, over_limits, short_of_averting, timed, versions_of
-from bifmech.simulation.enacting import Rules, enact
+from bifmech.planning.timing import AvertJudge, DelayJudge, as_is, over_limits, short_of_averting, versions_of
+from bifmech.simulation.enacting import Rules, enact, review_times, watch
 from bifmech.simulation.events import Event, Stopwatch
 from bifmech.simulation.outcome import Outcome, replay
-from bifmech.simulation.problem import Problem
+from bifmech.simulation.problem import Courses, Problem
 from bifmech.simulation.rules import Clause, Rule
 from bifmech.simulation.schedule import Schedule, Step, to_schedule
 from bifmech.simulation.timetable import Timetable
@@ -34,7 +34,8 @@ _REPLAYED_EXACTLY = 6  # of a rule's many versions, those whose event is estimat
 _PAST_THE_ESTIMATE = 1.02  # of its time, up to which they are replayed
 _ATTEMPTS = 3  # searches, each with the errors under which the last one's best did worst
 _ROUND_FORMS = ((1, 2), (1, 3), (2, 2), (2, 3), (1, 4), (2, 4))  # digits of a rule's levels and of its thresholds
-_WORTH_ROUNDING = 0.99  # of the time that the unrounded rule gives
+_WORTH_ROUNDING = 0.985  # of the time that the unrounded rule gives
+_CLEARLY_LONGER = 1.002  # times as long; less is within the precision of the search
 _MANY_DOSES = 60  # within the horizon; with more, pulses are slow to search, and are needed only under limits
 _BREADTH = 0.5  # of a full search, as there are few genes that matter
 _DOSED_BREADTH = 0.17  # less again, where each candidate takes a run through every dose
@@ -75,27 +76,54 @@ def delay_judge(problem: Problem, event: Event, *, is_rule: bool) -> DelayJudge:
     return DelayJudge(problem, event, _outer_corners(problem, is_rule=is_rule))
 
 
-def _times_within_margin(problem: Problem, event: Event, outcome: Outcome) -> Array:
-    """When the event comes at each of `_every_corner`, the earliest by exact replays; infinite past the horizon."""
+def _trials(problem: Problem, outcome: Outcome) -> tuple[Array, Courses, Array]:
+    """The corners that a course is tried at, its version at each, and the factors (reviews, n) on a rule's readings.
+
+    A rule is tried twice at each: with every reading off the same way, and with each off one way or the other.
+    """
+    corners = _every_corner(problem, outcome)
+    if outcome.rule is None:
+        return corners, *versions_of(problem, outcome.courses, corners)
+    settings, count = problem.settings, corners.shape[1]
+    reviews = len(review_times(outcome.rule.review, settings.horizon)) - 1
+    corners = np.tile(corners, 2)
+    versions, steady = versions_of(problem, outcome.courses, corners)
+    misread = np.tile(steady, (reviews, 1))
+    ways = np.random.default_rng(SEED).choice([-1, 1], (reviews, count))
+    misread[:, count:] = 1 + settings.reading_error(settings.margin) * ways
+    return corners, versions, misread
+
+
+def trials_within_margin(problem: Problem, outcome: Outcome) -> int:
+    return _trials(problem, outcome)[1].size
+
+
+def _earliest_within_margin(problem: Problem, event: Event, outcome: Outcome) -> tuple[float, Array]:
+    """When the event comes in the worst of the `_trials`, by an exact replay, and at which corner."""
     model, horizon = problem.model, problem.settings.horizon
     if not (outcome.schedule and has_margin(problem, is_rule=outcome.rule is not None)):
-        return np.array([outcome.event_time if outcome.event_time and outcome.event_time <= horizon else np.inf])
-    corners = _every_corner(problem, outcome)
-    (times,) = timed(problem, event, outcome.courses, corners)[1].T
-    earliest = np.argsort(times)[:_REPLAYED_EXACTLY] if outcome.rule else np.arange(len(times))
-    versions, misread = versions_of(problem, outcome.courses, corners[:, earliest])
-    if not isinstance(versions, Timetable):
-        versions = enact(model, versions, horizon, misread, Stopwatch(model, event, versions.size))
-    until = min(_PAST_THE_ESTIMATE * times[earliest].max(), horizon)
+        time = outcome.event_time or np.inf
+        return time if time <= horizon else np.inf, as_is(problem)[:, 0]
+    corners, versions, misread = _trials(problem, outcome)
+    stopwatch = Stopwatch(model, event, versions.size)
+    if isinstance(versions, Timetable):
+        watch(model.roughly(), versions, horizon, stopwatch)
+        earliest = np.arange(versions.size)
+    else:
+        enact(model.roughly(), versions, horizon, misread, stopwatch)
+        earliest = np.argsort(stopwatch.times)[:_REPLAYED_EXACTLY]
+        again = Stopwatch(model, event, len(earliest))
+        versions = enact(model, versions.take(earliest), horizon, misread[:, earliest], again)
+    until = min(_PAST_THE_ESTIMATE * stopwatch.times[earliest].max(), horizon)
     table = replace(versions, knots=np.minimum(versions.knots, until))
     exact, _ = event.times(resolved(model, table.with_times(np.linspace(0, until, _PANELS + 1)[:, None]), FINE))
-    times[earliest] = np.minimum(exact, until) if until < horizon else exact
-    return np.asarray(times)
+    times = np.minimum(exact, until) if until < horizon else exact
+    return float(times.min()), corners[:, earliest[times.argmin()]]
 
 
 def assured_time(problem: Problem, event: Event, outcome: Outcome) -> float:
-    """The earliest that the event comes within the margin; infinite if not by the horizon."""
-    return float(_times_within_margin(problem, event, outcome).min())
+    """The earliest that the event comes in the trials within the margin; infinite if not by the horizon."""
+    return _earliest_within_margin(problem, event, outcome)[0]
 
 
 def _until_the_event(problem: Problem, outcome: Outcome) -> Outcome:
@@ -103,9 +131,7 @@ def _until_the_event(problem: Problem, outcome: Outcome) -> Outcome:
     if outcome.rule or outcome.event_time is None or not outcome.schedule:
         return outcome
     period = max(control.period for control in problem.controls)
-    end = (
-        float(np.ceil(outcome.event_time / period) * period) if period else rounded_up(outcome.event_time, TIME_DIGITS)
-    )
+    end = float(np.ceil(outcome.event_time / period) * period) if period else rounded_up(outcome.event_time)
     if end >= outcome.schedule[-1].end:
         return outcome
     return replay(
@@ -149,7 +175,7 @@ def _candidates(judge: DelayJudge, unaided: float) -> list[tuple[float, Schedule
             found.insert(0, _in_round_numbers(judge, best_rule))
     if not review:
         strengths = problem.factors(judge.corners, problem.settings.margin)[:-1]
-        for table in staircases(problem, event, strengths, unaided):
+        for table in (*staircases(problem, event, strengths, unaided), *by_thresholds(problem, event)):
             violation, cost = judge(table, np.full(table.size, np.inf))
             best = int(np.where(violation == 0, cost, np.inf).argmin())
             if violation[best] == 0:
@@ -167,11 +193,11 @@ def _replays(problem: Problem, event: Event, unaided: float) -> Iterator[tuple[f
             outcome = _until_the_event(problem, replay(problem, course))
             if not outcome.schedule or outcome.over_limits:
                 continue
-            times = _times_within_margin(problem, event, outcome)
-            yield float(times.min()), outcome
-            if times.min() >= _AS_ESTIMATED * -cost * horizon:
+            assured, corner = _earliest_within_margin(problem, event, outcome)
+            yield assured, outcome
+            if assured >= _AS_ESTIMATED * -cost * horizon:
                 return
-            worst.append(_every_corner(problem, outcome)[:, times.argmin()])
+            worst.append(corner)
         corners = np.unique(np.column_stack([judge.corners, *worst]), axis=1)
         if corners.shape == judge.corners.shape:
             return
@@ -192,7 +218,7 @@ def with_price_of_margin(problem: Problem, event: Event, outcome: Outcome, delay
     if not has_margin(problem, is_rule=outcome.rule is not None) or delay.unaided is None:
         return delay
     bare = longest_delay(problem.changed(margin=0.0, measurement_error=0.0), event, delay.unaided)
-    is_longer = bare and (bare[0].event_time or np.inf) > (outcome.event_time or np.inf)
+    is_longer = bare and (bare[0].event_time or np.inf) > _CLEARLY_LONGER * (outcome.event_time or np.inf)
     return replace(delay, without_margin=bare[0] if bare and is_longer else outcome)
 
 

@@ -29,6 +29,9 @@ _SAMPLES = 60  # panels, where a limit or the objective looks along the way
 _SLACK = 3e-4  # of a floor or a budget of money, kept in hand for the error of the estimate
 _STEP_PENALTY = 1e-3  # of the gain, for each change of level
 _TIE_BREAK = 1e-3  # of the gain, for the full effort
+_WORN_OFF = 0.1  # of a hold's gain; it is followed until so little is left,
+_WELL_PAST = 1.5  # times as long,
+_LEAST_AFTERMATH = 0.25  # and for this share of the horizon at least
 _NEGLIGIBLE = 1e-9  # of welfare
 
 
@@ -206,3 +209,10 @@ def find_hold(problem: Problem) -> tuple[Outcome, Holding] | None:
         return None
     outcome = replay(problem, to_schedule(table, problem.levers))
     return None if outcome.over_limits else (outcome, Holding.of(table.push[:, -1], for_ever, 0, idle))
+
+
+def followed_past(hold: Outcome) -> Problem:
+    """The hold's problem with a horizon by which most of its gain has worn off, if that is not very far."""
+    horizon = hold.problem.settings.horizon
+    aftermath = _WELL_PAST * ((hold.wears_off(_WORN_OFF) or np.inf) - horizon)
+    return hold.problem.changed(horizon=horizon + float(np.clip(aftermath, _LEAST_AFTERMATH * horizon, horizon)))

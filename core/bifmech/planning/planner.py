@@ -1,19 +1,22 @@
 """The plan: a decision, the replay of its schedule, and its reason."""
 
 import html
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from bifmech.domain.checks import Moment
 from bifmech.domain.settings import FORMAT
 from bifmech.kernels.arrays import Coordinates, point
 from bifmech.planning import delay_reasons, reasons
+from bifmech.planning.answer import Line, Topic, by_topic
 from bifmech.planning.audit import margin_reached
 from bifmech.planning.decision import Decision, Verdict, decide
 from bifmech.planning.delaying import Delay, with_price_of_margin
 from bifmech.planning.findings import Findings, investigate
+from bifmech.planning.instructions import schedule_sentences
+from bifmech.planning.prices import price_lines
 from bifmech.planning.remedies import Remedy
-from bifmech.planning.wording import price_sentences
 from bifmech.simulation.appraisal import Appraisal, appraisal_fields
 from bifmech.simulation.outcome import Outcome, replay
 from bifmech.simulation.problem import Problem
@@ -39,6 +42,7 @@ class Plan:
         delay: Under that objective, when the event comes `unaided`, at the worst of the margin, and with none.
         units: Of the times, the cost and any money or doses.
         schedule: The steps to take; empty where there are none.
+        lines: The sentences behind the headline, each with its topic.
         remedy: Where no switch was found, the changes that would do.
         outcome: The schedule's whole replay.
         decision: What the planner settled on, before it was put in words.
@@ -65,6 +69,7 @@ class Plan:
     units: dict[str, str]
     schedule: list[Step]
     headline: str = field(repr=False)
+    lines: tuple[Line, ...] = field(repr=False)
     remedy: Remedy | None = field(repr=False, compare=False)
     outcome: Outcome = field(repr=False, compare=False)
     decision: Decision = field(repr=False, compare=False)
@@ -101,9 +106,19 @@ class Plan:
         return self.outcome.event_time
 
     @property
-    def price(self) -> list[str]:
-        """Sentences on what the schedule is worth and what it takes; none without a schedule."""
-        return price_sentences(self.outcome) if self.schedule else []
+    def answer(self) -> dict[str, str]:
+        """The first screen: a paragraph under each heading that applies, such as "What to do" or "How sure"."""
+        if not self.schedule:
+            return by_topic(self.lines)
+        instructions = [] if self.rule else schedule_sentences(self.outcome)
+        worth = self.net_present_value
+        in_a_word = Topic.WORTH.says("" if worth is None else "Yes." if worth > 0 else "No.")
+        return by_topic([*Topic.DO.says(*instructions), *in_a_word, *price_lines(self.outcome), *self.lines])
+
+    def saying(self, *, first: Iterable[Line] = (), last: Iterable[Line] = ()) -> "Plan":
+        """The same plan with further sentences before and after its own."""
+        lines = (*first, *self.lines, *last)
+        return replace(self, lines=lines, reason=_reason(self.headline, lines))
 
     def to_dict(self) -> dict[str, Any]:
         """What `bifmech plan --json` prints."""
@@ -111,6 +126,7 @@ class Plan:
             "format": self.format,
             "verdict": self.verdict,
             "reason": self.reason,
+            "answer": self.answer,
             "coordinates": self.outcome.names,
             "start": list(self.start),
             "end": list(self.end),
@@ -135,7 +151,12 @@ class Plan:
 
     def _repr_html_(self) -> str:
         table = self.to_frame().to_html(index=False) if self.schedule else ""
-        return f"<p><strong>{self.verdict}</strong>: {html.escape(' '.join([self.reason, *self.price]))}</p>{table}"
+        topics = "".join(f"<dt>{topic}</dt><dd>{html.escape(text)}</dd>" for topic, text in self.answer.items())
+        return f"<p><strong>{self.verdict}</strong>: {html.escape(self.headline)}</p><dl>{topics}</dl>{table}"
+
+
+def _reason(headline: str, lines: Iterable[Line]) -> str:
+    return " ".join([headline, *(line.text for line in lines)])
 
 
 def _margin(decision: Decision, outcome: Outcome) -> float | None:
@@ -166,14 +187,14 @@ def explained(decision: Decision, *, explain: bool = True) -> Plan:
         findings = investigate(problem, decision, margin, explain=explain)
         details = reasons.details(problem, decision, margin, findings)
     headline = reasons.headline(words, decision)
-    sentences = [headline, *details, words.remark]
+    lines = (*details, *Topic.ALSO.says(words.remark))
     holding = decision.holding
     idle = outcome.trace.idle
     start = model.welfare(Moment(model.baseline, model.start_coordinates, 0.0)).item()
     unaided = model.welfare(model.at_rest(model.baseline, idle.at(problem.settings.horizon))).item()
     return Plan(
         verdict=decision.verdict,
-        reason=" ".join(filter(None, sentences)),
+        reason=_reason(headline, lines),
         start=outcome.start,
         end=outcome.end,
         target=point(model.target) if model.has_target else (),
@@ -186,6 +207,7 @@ def explained(decision: Decision, *, explain: bool = True) -> Plan:
         units=problem.units,
         schedule=outcome.schedule,
         headline=headline,
+        lines=lines,
         remedy=findings.remedy,
         outcome=outcome,
         decision=decision,

@@ -6,11 +6,14 @@ import numpy as np
 
 from bifmech.domain.declaration import Words, percent
 from bifmech.kernels.fates import PURE_START
+from bifmech.planning.answer import Line, Topic
 from bifmech.planning.audit import measure
 from bifmech.planning.decision import Decision, must_pay
 from bifmech.planning.delay_reasons import event_sentence
 from bifmech.planning.findings import Barred, Dissent, Findings, Pause
 from bifmech.planning.holding import Holding
+from bifmech.planning.instructions import AS_SHOWN, rule_sentences
+from bifmech.planning.prices import price_lines
 from bifmech.planning.remedies import CapsRuledOut, Remedy
 from bifmech.planning.rounding import EXACT, rounded_down, rounded_up
 from bifmech.planning.traps import LARGEST_FACTOR, is_provable
@@ -18,11 +21,10 @@ from bifmech.planning.wording import (
     allowances,
     ending,
     listed,
-    price_sentences,
-    rule_sentences,
     show_amount,
     show_moment,
     show_schedule,
+    show_setting,
     show_time,
 )
 from bifmech.simulation.long_run import cycle_length, left_alone
@@ -55,47 +57,62 @@ def headline(words: Words, decision: Decision) -> str:
     return words.verdicts.get(decision.verdict, _HEADLINES[decision.verdict])
 
 
-def details(problem: Problem, decision: Decision, margin: float | None, findings: Findings) -> Iterator[str]:
+def details(problem: Problem, decision: Decision, margin: float | None, findings: Findings) -> Iterator[Line]:
     """The sentences that follow the headline, what matters most first."""
     outcome = decision.outcome
     if outcome and (outcome.net_present_value or 0.0) < 0:
-        yield _loss(problem, outcome)
-    yield from (_dissent(dissent) for dissent in findings.dissents)
-    yield from _replaced_target(problem)
-    yield from _restless(problem, findings.unaided_period)
+        yield from Topic.WORTH.says(_loss(problem, outcome))
+    yield from Topic.WORTH.says(*map(_dissent, findings.dissents))
+    yield from Topic.HAPPENS.says(*_replaced_target(problem), *_restless(problem, findings.unaided_period))
     if decision.holding:
         opening = "after the schedule's opening step, " if outcome and len(outcome.schedule) > 1 else ""
-        yield f"Compared with doing nothing, {opening}{_holding(problem, decision.holding)}"
-        yield from _why_only_a_hold(decision)
+        yield from Topic.HAPPENS.says(f"Compared with doing nothing, {opening}{_holding(problem, decision.holding)}")
+        yield from Topic.DO.says("Keep the last levels on after the horizon too.")
+        yield from Topic.LASTS.says(*_why_only_a_hold(decision))
     elif outcome:
-        if outcome.rule:
-            yield from rule_sentences(outcome.rule, problem)
-            yield "If readings are exact, that comes to the schedule shown."
-        if problem.hastens:
-            yield _brought_forward(problem, outcome)
-        else:
-            yield _level_met(problem, outcome) if problem.level else _move(problem, outcome)
-            yield _room_for_error(problem, decision, outcome, margin or 0.0)
-        if findings.spending and not problem.hastens:
-            yield _spending(problem, *findings.spending)
-        yield from (_pause(problem, outcome, pause) for pause in findings.pauses)
-    yield from _obstacle(problem, decision, findings)
+        yield from _course(problem, decision, outcome, margin or 0.0, findings)
+    # Beside a hold, what bars a switch and what would allow one are what it takes to make it last.
+    why, remedy = (Topic.LASTS, Topic.LASTS) if decision.holding else (Topic.WHY, Topic.REMEDY)
+    yield from why.says(*_obstacle(problem, decision, findings))
     for barred in findings.barred:
-        yield from _barred(barred)
-    yield from _provisos(problem)
+        yield from Topic.ALSO.says(*_barred(barred))
+    yield from Topic.SURE.says(*_provisos(problem))
+    yield from remedy.says(*_remedies(problem, findings))
+    yield from Topic.ALSO.says(*_better_hold(problem, findings))
+
+
+def _course(
+    problem: Problem, decision: Decision, outcome: Outcome, margin: float, findings: Findings
+) -> Iterator[Line]:
+    if outcome.rule:
+        yield from Topic.DO.says(*rule_sentences(outcome.rule, problem), AS_SHOWN)
+    if problem.hastens:
+        yield from Topic.HAPPENS.says(_brought_forward(problem, outcome))
+    else:
+        yield from Topic.HAPPENS.says(_level_met(problem, outcome) if problem.level else _move(problem, outcome))
+        yield from Topic.SURE.says(_room_for_error(problem, decision, outcome, margin))
+    if findings.spending and not problem.hastens:
+        yield from Topic.SURE.says(_spending(problem, *findings.spending))
+    yield from Topic.ALSO.says(*(_pause(problem, outcome, pause) for pause in findings.pauses))
+
+
+def _remedies(problem: Problem, findings: Findings) -> Iterator[str]:
     if findings.ruled_out:
         yield _caps_ruled_out(problem, findings.ruled_out)
     if findings.remedy:
         yield _remedy(problem, findings.remedy)
     elif findings.searched_for_remedy and problem.controls and not findings.ruled_out:
         yield "Neither a much longer horizon nor ten times the room to act gave one; try relaxing several limits."
+
+
+def _better_hold(problem: Problem, findings: Findings) -> Iterator[str]:
     if findings.better_hold:
         yield f"Holding would be better still: once at the target, {_holding(problem, findings.better_hold)}"
     if findings.better_hold and problem.settings.budget is not None:
         yield "Keeping that up is not counted against your budget."
     if findings.safe_from:
         yield (
-            f"That is why the schedule runs so long, and is wound down only to be at the target by your horizon: the "
+            "That is why the schedule runs so long, and is wound down only to be at the target by your horizon. The "
             f"switch itself would survive stopping after {show_time(problem, findings.safe_from, EXACT)}."
         )
 
@@ -107,9 +124,8 @@ def outcome_sentences(outcome: Outcome) -> Iterator[str]:
         yield " ".join(rule_sentences(outcome.rule, problem))
         steps = show_schedule(outcome.schedule, problem.levers, problem.units["time"], problem.start_year)
         yield f"If readings are exact, that comes to {steps or 'doing nothing'}."
-    amounts = ", ".join(f"{name} = {amount:.6g}" for name, amount in zip(outcome.names, outcome.end, strict=True))
     if not problem.event:
-        yield f"At the horizon: {problem.model.describe(outcome.end)}; {amounts}."
+        yield f"At the horizon: {problem.model.describe(outcome.end)}."
     arrives = ""
     if outcome.switches and outcome.arrival is not None:
         arrives = f", and is at the target from {show_time(problem, rounded_up(outcome.arrival, 4))} on"
@@ -121,7 +137,7 @@ def outcome_sentences(outcome: Outcome) -> Iterator[str]:
         yield "The level of plan.reach is never met."
     elif problem.level:
         yield f"The level of plan.reach is met by {show_time(problem, rounded_up(outcome.event_time or 0.0, 4))}."
-    yield from price_sentences(outcome)
+    yield from (line.text for line in price_lines(outcome))
     yield from outcome.over_limits
 
 
@@ -174,7 +190,7 @@ def _loss(problem: Problem, outcome: Outcome) -> str:
     asked = (
         "reach this goal" if problem.settings.objective == "welfare" else f"take the least {problem.settings.objective}"
     )
-    return f"But it is not worth its cost: it would {_worth(outcome)} in net present value. You asked to {asked}."
+    return f"It is not worth its cost: it would {_worth(outcome)} in net present value. You asked to {asked}."
 
 
 def _dissent(dissent: Dissent) -> str:
@@ -211,8 +227,8 @@ def _arrival(problem: Problem, outcome: Outcome) -> str:
 
 def _move(problem: Problem, outcome: Outcome) -> str:
     return (
-        f"It moves from {problem.model.describe(outcome.start)} to {_target(problem)}, "
-        f"arriving within {_arrival(problem, outcome)}, and needs no help after {ending(problem, outcome)}."
+        f"It moves from {problem.model.describe(outcome.start)} to {_target(problem)}. "
+        f"It arrives within {_arrival(problem, outcome)}, and needs no help after {ending(problem, outcome)}."
     )
 
 
@@ -230,7 +246,7 @@ def _brought_forward(problem: Problem, outcome: Outcome) -> str:
     sooner, unaided = outcome.halfway or (0.0, 0.0)
     return (
         f"It is halfway to {_target(problem)} after {show_time(problem, sooner, digits=3)} rather than "
-        f"{unaided:.3g}, which gains {show_time(problem, unaided - sooner, digits=3)}, and needs no help after "
+        f"{unaided:.3g}, which gains {show_time(problem, unaided - sooner, digits=3)}. It needs no help after "
         f"{ending(problem, outcome)}."
     )
 
@@ -268,16 +284,18 @@ def _holding(problem: Problem, held: Holding) -> str:
     """Which levels sustain what, and at what running cost."""
     domain = problem.model.domain
     used = [(lever, push) for lever, push in zip(problem.levers, held.push, strict=True) if push]
-    levels = listed([f"{lever.title} at {lever.show(lever.baseline + push, EXACT)}" for lever, push in used])
+    levels = listed([show_setting(lever, lever.baseline + push, domain.time_unit) for lever, push in used])
     how_often = np.array([np.mean(lever.cycle) / (lever.interval or 1) for lever in problem.levers])
     rate = problem.weights @ (np.abs(held.push) * how_often)
-    gain = f"{held.gain:.3g}" if held.share is None or held.share >= _TOO_MANY_TIMES else f"{100 * held.share:.3g}%"
+    is_ratio = held.share is not None and held.share < _TOO_MANY_TIMES
+    gain = f"{100 * (held.share or 0.0):.3g}%" if is_ratio else show_amount(held.gain, digits=3)
     measure = domain.words().welfare.replace("Welfare", "welfare")
     cycle = cycle_length(problem.levers)
     mean = f" Both are means over each cycle of {show_time(problem, cycle)}." if cycle else ""
     if held.period:
         mean = f" Both are means, as the system then follows {_cycle(problem, held.period)}."
-    effort = "" if "money" in problem.units else f" It takes {rate:.3g} {problem.units['cost']} a {domain.time_unit}."
+    effort = f" It takes {show_amount(rate, problem.units['cost'], digits=3)} a {domain.time_unit}."
+    effort = "" if "money" in problem.units else effort
     return (
         f"keeping {levels} {'raises' if domain.maximise else 'lowers'} {measure} by {gain} in the long run, with "
         f"{problem.model.describe(held.state)}.{mean}{effort}"
@@ -290,7 +308,7 @@ def _why_only_a_hold(decision: Decision) -> Iterator[str]:
     elif decision.obstacle == "trapped":
         yield "Within these bounds, no gain can last."
     elif decision.obstacle != "loses" and decision.problem.model.landscape.complete[0]:
-        yield "No gain can last."
+        yield "As things are, no gain can last."
 
 
 def _obstacle(problem: Problem, decision: Decision, findings: Findings) -> Iterator[str]:

@@ -10,6 +10,7 @@ from bifmech.planning.evolution import Population
 from bifmech.planning.families import Family
 from bifmech.planning.judging import Further, Judge, sampled_run
 from bifmech.planning.proposals import Schedules
+from bifmech.planning.round_numbers import in_round_numbers
 from bifmech.planning.search import search
 from bifmech.planning.thresholds import Thresholds
 from bifmech.planning.tidying import tidied
@@ -74,8 +75,11 @@ def find_switch(
     breadth: float = 1.0,
     at_once: bool = False,
     further: Further | None = None,
+    to_enact: bool = False,
 ) -> Outcome | None:
     """The best schedule found that keeps every limit, the margin included. With `at_once`, it may not wait.
+
+    `further` is as in `Judge`. A schedule `to_enact` is put in round numbers.
 
     The search is repeated with each further corner of the margin that its answer fails, and on a finer mesh if the
     replay shows that its estimates were off.
@@ -107,7 +111,10 @@ def find_switch(
             break
         judge = replace(judge, fineness=2 * judge.fineness)
     best = min(sound, key=lambda outcome: measure(problem, outcome), default=None)
-    return best if first_feasible or best is None else tidied(problem, best, judge)
+    if first_feasible or best is None:
+        return best
+    best = tidied(problem, best, judge)
+    return in_round_numbers(best, judge) if to_enact else best
 
 
 def _widest_margin(problem: Problem, found: Outcome) -> tuple[Outcome, float]:

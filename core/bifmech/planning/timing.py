@@ -32,7 +32,9 @@ def versions_of(problem: Problem, courses: Courses, corners: Array) -> tuple[Cou
     return problem.off_by(copies, factors), factors[-1]
 
 
-def timed(problem: Problem, event: Event, courses: Courses, corners: Array) -> tuple[Timetable, Array]:
+def timed(
+    problem: Problem, event: Event, courses: Courses, corners: Array, *, wary: bool = False
+) -> tuple[Timetable, Array]:
     """The schedules that come about, as `versions_of` orders them, and when (k, n) each comes to the event."""
     model, horizon = problem.model.roughly(), problem.settings.horizon
     versions, misread = versions_of(problem, courses, corners)
@@ -40,7 +42,7 @@ def timed(problem: Problem, event: Event, courses: Courses, corners: Array) -> t
     if isinstance(versions, Timetable):
         watch(model, versions, horizon, stopwatch)
     else:
-        versions = enact(model, versions, horizon, misread, stopwatch)
+        versions = enact(model, versions, horizon, misread, stopwatch, wary=wary)
     return versions, stopwatch.times.reshape(-1, courses.size)
 
 
@@ -86,7 +88,7 @@ class DelayJudge:
         is_limited = problem.limits_totals or (problem.caps_exposure and isinstance(courses, Timetable))
         if is_limited and corners.any():  # limits bind the schedule as it is
             corners = np.hstack([as_is(problem), corners])
-        versions, times = timed(problem, self.event, courses, corners)
+        versions, times = timed(problem, self.event, courses, corners, wary=bool(corners.any()))
         first = versions.take(slice(courses.size))
         violation[wanted] = over_limits(problem, first) if is_limited else 0.0
         shares = np.minimum(times / problem.settings.horizon, 1)

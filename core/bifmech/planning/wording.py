@@ -1,4 +1,4 @@
-"""Times, amounts and appraisals in words, the same in the terminal and on the page."""
+"""Times, amounts and schedules in words, the same in the terminal and on the page."""
 
 import math
 from collections.abc import Sequence
@@ -8,15 +8,12 @@ from bifmech.domain.lever import Lever
 from bifmech.domain.units import factor
 from bifmech.planning.audit import checks_every_corner, margin_corners
 from bifmech.planning.rounding import EXACT
-from bifmech.simulation.appraisal import Appraisal
 from bifmech.simulation.calendar import show_dates
 from bifmech.simulation.outcome import Outcome
 from bifmech.simulation.problem import Problem
-from bifmech.simulation.rules import Clause, Rule
 from bifmech.simulation.schedule import Schedule, Step, dose_times
 
 _SMALLER_UNITS = {"year": ("month", "week", "day"), "day": ("hour", "minute")}
-_AT_ONCE = 1e-3  # of a pace: an earlier payback is no wait worth naming
 
 
 class Estimate(Protocol):
@@ -46,7 +43,7 @@ def show_mean(mean: Estimate, *, signed: bool = False) -> str:
 
 
 def show_time(problem: Problem, time: float, digits: int = 4) -> str:
-    return f"{time:.{digits}g} {problem.model.domain.time_unit}{'' if time == 1 else 's'}"
+    return show_amount(time, f"{problem.model.domain.time_unit}{'' if time == 1 else 's'}", digits=digits)
 
 
 def show_rate(problem: Problem) -> str:
@@ -57,7 +54,7 @@ def used_levers(levers: Sequence[Lever], schedule: Schedule) -> list[Lever]:
     return [lever for lever in levers if any(step.levers[lever.name] != lever.baseline for step in schedule)]
 
 
-def _tidy_unit(times: Sequence[float], time_unit: str) -> tuple[str, float]:
+def tidy_unit(times: Sequence[float], time_unit: str) -> tuple[str, float]:
     """A unit in which all these times are short numbers, and how many of it make one `time_unit`."""
     for unit in (time_unit, *_SMALLER_UNITS.get(time_unit, ())):
         scale = factor(time_unit, unit) or 1.0
@@ -68,7 +65,7 @@ def _tidy_unit(times: Sequence[float], time_unit: str) -> tuple[str, float]:
 
 def show_moment(time: float, time_unit: str) -> str:
     """A time to act at, unrounded, and in a smaller unit if it is a short number only there."""
-    unit, scale = _tidy_unit([time], time_unit)
+    unit, scale = tidy_unit([time], time_unit)
     return f"{unit} {scale * time:.{EXACT - 2}g}"
 
 
@@ -82,13 +79,15 @@ def _show_level(step: Step, lever: Lever, times: Sequence[float], scale: float, 
     first = "" if math.isclose(times[0], step.start) else f"{scale * times[0]:.{EXACT - 2}g}"
     if len(times) == 1:
         return f"{lever.show(level, EXACT)} once{first and f' at {first}'}"
-    since = f" from {first}" if first and len(lever.cycle) == 1 else ""
-    return f"{lever.show(level, EXACT)} {show_dosing(lever, time_unit)}{since}, {len(times)} doses"
+    dosing = f"{lever.show(level, EXACT)} {show_dosing(lever, time_unit)}"
+    if len(lever.cycle) > 1:
+        return f"{dosing}, {len(times)} doses{first and f', the first at {first}'}"
+    return f"{dosing}{first and f' from {first}'}, {len(times)} doses"
 
 
 def show_steps(schedule: Schedule, shown: Sequence[Lever], time_unit: str) -> tuple[str, list[list[str]]]:
     """The unit of the times, and for each step its span and the levels of the levers `shown`. Nothing is rounded."""
-    unit, scale = _tidy_unit([time for step in schedule for time in (step.start, step.end)], time_unit)
+    unit, scale = tidy_unit([time for step in schedule for time in (step.start, step.end)], time_unit)
     rows = [[f"{scale * step.start:.{EXACT}g} to {scale * step.end:.{EXACT}g}"] for step in schedule]
     for lever in shown:
         for row, step, times in zip(rows, schedule, dose_times(schedule, lever), strict=True):
@@ -115,20 +114,37 @@ def ending(problem: Problem, outcome: Outcome) -> str:
     used = [lever for lever in problem.levers if last.levers[lever.name] != lever.baseline]
     if all(lever.interval for lever in used):
         return f"the last dose, at {show_moment(outcome.doses[-1].time, problem.units['time'])}"
+    if problem.start_year:
+        last_day = show_dates(problem.start_year, 0, last.end, problem.units["time"]).rpartition(" to ")[2]
+        return f"the end of {last_day}" if last_day.isdigit() else last_day
     return f"the schedule ends at {show_moment(last.end, problem.units['time'])}"
 
 
-def allowances(problem: Problem, outcome: Outcome, margin: float) -> str:
+def errors_allowed(problem: Problem, outcome: Outcome, margin: float) -> str:
     """The errors that go with a margin, as a phrase that can follow "with"; empty if there are none."""
     error = float(problem.settings.reading_error(margin)) if outcome.rule else 0.0
     up_to = "up to " if outcome.rule else ""
-    errors = [f"each {problem.model.domain.words().lever} {up_to}{margin:.1%} weaker or stronger"] if margin else []
+    lever = problem.model.domain.words().lever
+    errors = [f"each {lever} {up_to}{100 * margin:.4g}% weaker or stronger"] if margin else []
     if error:
-        errors.append(f"all readings up to {100 * error:.4g}% too high or too low")
-    tried = "" if checks_every_corner(outcome) else " (tried for all together, and for each against the rest)"
-    if outcome.rule:
-        tried = f" (in {margin_corners(outcome).shape[1]} combinations tried)"
-    return " and ".join(errors) + tried if errors else ""
+        errors.append(f"readings up to {100 * error:.4g}% too high or too low")
+    return " and ".join(errors)
+
+
+def allowances(problem: Problem, outcome: Outcome, margin: float) -> str:
+    """The same, with how they were tried where that falls short of every combination."""
+    errors = errors_allowed(problem, outcome, margin)
+    if errors and outcome.rule:
+        return f"{errors} (in {margin_corners(outcome).shape[1]} combinations tried, each the same at every review)"
+    if errors and not checks_every_corner(outcome):
+        return f"{errors} (tried for all together, and for each against the rest)"
+    return errors
+
+
+def show_setting(lever: Lever, level: float, time_unit: str) -> str:
+    """Such as "drug at 10 mg every 12 hours"."""
+    dosing = f" {show_dosing(lever, time_unit)}" if lever.interval else ""
+    return f"{lever.title} at {lever.show(level, EXACT)}{dosing}"
 
 
 def show_dosing(lever: Lever, time_unit: str) -> str:
@@ -142,90 +158,5 @@ def show_dosing(lever: Lever, time_unit: str) -> str:
     days = sorted({math.floor(slot * interval + 1e-9) + 1 for slot, is_on in enumerate(lever.cycle) if is_on})
     in_a_row = len(days) > 2 and days[-1] - days[0] == len(days) - 1
     which = f"{days[0]} to {days[-1]}" if in_a_row else listed(list(map(str, days)))
-    on_days = f"on {time_unit}{'s' * (len(days) > 1)} {which} of each cycle of {length:.6g}"
+    on_days = f"on cycle {time_unit}{'s' * (len(days) > 1)} {which} of {length:.6g}"
     return on_days if interval >= 1 else f"{every} {on_days}"
-
-
-def _every(time: float, time_unit: str) -> str:
-    unit, scale = _tidy_unit([time], time_unit)
-    count = f"{scale * time:.{EXACT - 2}g}"
-    return f"every {unit}" if count == "1" else f"every {count} {unit}s"
-
-
-def _show_clause(clause: Clause, levers: Sequence[Lever], time_unit: str) -> str:
-    def level(lever: Lever) -> str:
-        dosing = f" {show_dosing(lever, time_unit)}" if lever.interval else ""
-        return f"{lever.title} at {lever.show(clause.levers[lever.name], EXACT)}{dosing}"
-
-    levels = listed([level(lever) for lever in levers if lever.name in clause.levers])
-    opening = f"Once {clause.when}, keep {levels}" if clause.when else f"Keep {levels}"
-    if clause.is_while:
-        return f"{opening} whenever {clause.resume}."
-    if clause.resume:
-        return f"{opening} until {clause.until}, and start again whenever {clause.resume}."
-    return f"{opening} until {clause.until}, and then stop for good." if clause.until else f"{opening}."
-
-
-def rule_sentences(rule: Rule, problem: Problem) -> list[str]:
-    """A rule as a law or a protocol would state it, with nothing rounded."""
-    unit = problem.model.domain.time_unit
-    sentences = [f"Measure at the start and {_every(rule.review, unit)} after, and change nothing in between."]
-    sentences += [_show_clause(clause, problem.levers, unit) for clause in rule.clauses]
-    names = [name for clause in rule.clauses for name in clause.levers]
-    if len(set(names)) < len(names):
-        sentences.append("Where two of these set one lever, the later counts.")
-    sooner = f", or at the first review after {problem.model.domain.words().event}" if problem.event else ""
-    return [*sentences, f"The rule lapses at {show_moment(problem.settings.horizon, unit)}{sooner}."]
-
-
-def appraisal_sentences(problem: Problem, appraisal: Appraisal | None) -> list[str]:
-    """The net present value and payback, the money, and who loses."""
-    if appraisal is None:
-        return []
-    sentences = [f"{_worth(problem, appraisal)} {_payback(problem, appraisal)}"]
-    if appraisal.money is not None:
-        period = f" over the first {show_time(problem, problem.settings.horizon)}" if appraisal.held else ""
-        sentences.append(
-            f"Money paid out, raised or forgone: {show_amount(appraisal.money, appraisal.currency)}{period}."
-        )
-    if appraisal.parties:
-        sentences.append(_who_loses(appraisal))
-    return sentences
-
-
-def price_sentences(outcome: Outcome) -> list[str]:
-    """The appraisal, and the effort unless money says what the schedule takes and effort is nothing asked about."""
-    problem = outcome.problem
-    sentences = appraisal_sentences(problem, outcome.appraisal)
-    if outcome.money is None or problem.settings.objective == "effort" or problem.effort_budget is not None:
-        sentences.append(
-            f"{problem.model.domain.words().effort}: {show_amount(outcome.cost, problem.units['cost'], digits=5)}."
-        )
-    return sentences
-
-
-def _worth(problem: Problem, appraisal: Appraisal) -> str:
-    total = show_amount(appraisal.net_present_value, appraisal.currency, signed=True)
-    horizon = show_time(problem, problem.settings.horizon)
-    if not problem.settings.discount_rate:
-        return f"Net present value: {total} over {horizon}, undiscounted."
-    held = " with the last levels kept on" if appraisal.held else ""
-    early = show_amount(appraisal.within_horizon, signed=True)
-    return f"Net present value: {total} for all time{held}, at {show_rate(problem)} ({early} within {horizon})."
-
-
-def _payback(problem: Problem, appraisal: Appraisal) -> str:
-    if appraisal.payback is None:
-        return "It does not pay back."
-    if appraisal.payback < _AT_ONCE * min(problem.settings.horizon, problem.model.pace):
-        return "It pays from the start."
-    return f"It pays back after {show_time(problem, appraisal.payback, digits=3)}."
-
-
-def _who_loses(appraisal: Appraisal) -> str:
-    def amounts(names: Sequence[str]) -> str:
-        return listed([f"{name} ({show_amount(appraisal.parties[name], signed=True)})" for name in names])
-
-    winners = [name for name, gain in appraisal.parties.items() if gain > 0]
-    losing = f"Who loses, in present value: {amounts(appraisal.losers) if appraisal.losers else 'nobody'}."
-    return f"{losing} Who gains: {amounts(winners) if winners else 'nobody'}."

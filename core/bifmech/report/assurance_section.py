@@ -6,6 +6,7 @@ from math import floor
 from textwrap import fill
 from typing import Any
 
+from bifmech.planning.answer import Topic
 from bifmech.planning.delay_reasons import show_span
 from bifmech.planning.planner import Plan
 from bifmech.planning.wording import show_amount, show_schedule
@@ -78,26 +79,24 @@ def _beginning(handover: Handover, problem: Problem) -> Iterator[str]:
         yield f"Nothing of any earlier {problem.model.domain.words().lever} is taken to act still."
 
 
-def _whose(handover: Handover) -> str:
+def _whose(handover: Handover) -> Iterator[str]:
     if handover.series == 1:
-        return "What follows is for the best fit."
-    return (
-        f"The sets are those of all {handover.series} series; plan_for chooses one. What follows is for the best fit "
-        f"to {handover.shown}, the most typical."
-    )
+        yield "The other figures are for the best fit."
+    else:
+        yield f"The sets are those of all {handover.series} series; plan_for chooses one."
+        yield f"The other figures are for the best fit to {handover.shown}, the most typical."
 
 
 def assured(plan: Plan, found: Assurance, handover: Handover) -> Plan:
     """The plan, with what the sets say of it."""
     problem = plan.outcome.problem
-    sentences = list(_how_it_fares(found, problem))
-    if found.is_too_thin or (found.plan is None and 1 - GOAL < found.unaided.works < GOAL):
-        sentences += _telling(found, problem, handover.units)
-    sentences += _beginning(handover, problem)
-    details = plan.reason.removeprefix(plan.headline).strip()
+    sure = [*_how_it_fares(found, problem), *_whose(handover)]
+    is_open = found.is_too_thin or (found.plan is None and 1 - GOAL < found.unaided.works < GOAL)
+    to_measure = _telling(found, problem, handover.units) if is_open else ()
     if found.is_too_thin:
         plan = replace(plan, verdict="fragile", headline=_TOO_THIN)
-    return replace(plan, reason=" ".join([plan.headline, *sentences, _whose(handover), details]))
+    beginning = (Topic.DO if plan.schedule else Topic.ALSO).says(*_beginning(handover, problem))
+    return plan.saying(first=[*Topic.SURE.says(*sure), *Topic.REMEDY.says(*to_measure)], last=beginning)
 
 
 def _draw_bands(plan: Plan, bands: Bands, canvas: Any) -> None:

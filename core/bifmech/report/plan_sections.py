@@ -9,11 +9,13 @@ import numpy as np
 from bifmech.domain.declaration import Words, percent
 from bifmech.domain.lever import Lever
 from bifmech.domain.scenario import Scenario
+from bifmech.kernels.arrays import point
 from bifmech.planning.audit import checks_every_corner
 from bifmech.planning.comparisons import Comparison
+from bifmech.planning.instructions import cycles_sentence
 from bifmech.planning.planner import Plan
 from bifmech.planning.robustness import Robustness
-from bifmech.planning.rounding import TIME_DIGITS, rounded_up
+from bifmech.planning.rounding import EXACT, TIME_DIGITS, rounded_up
 from bifmech.planning.wording import (
     allowances,
     listed,
@@ -21,10 +23,12 @@ from bifmech.planning.wording import (
     show_moment,
     show_schedule,
     show_steps,
+    show_time,
     used_levers,
 )
 from bifmech.report.parts import Figure, Section, Table, shown
 from bifmech.simulation.calendar import show_dates
+from bifmech.simulation.long_run import left_alone
 from bifmech.simulation.outcome import Outcome
 from bifmech.simulation.problem import Problem
 from bifmech.simulation.schedule import Step
@@ -47,20 +51,36 @@ def schedule_table(
         rows = [
             [show_dates(year, step.start, step.end, time_unit), *row] for step, row in zip(schedule, rows, strict=True)
         ]
-    caption = "The schedule. Nothing else is done, within these steps or outside them."
-    return Table(name, caption, columns, rows)
+    caption = (
+        f"The schedule. Nothing else is done, within these steps or outside them. {cycles_sentence(used, time_unit)}"
+    )
+    return Table(name, caption.strip(), columns, rows)
 
 
 def before_and_after(plan: Plan, idle: Outcome, words: Words) -> Table:
-    cases = {"Now": (plan.start, plan.welfare["start"]), "Left alone": (idle.end, plan.welfare["unaided"])}
-    caption = f"Now, and at the horizon of {idle.time[-1]:g} {plan.units['time']}s."
-    if idle.cycles:
-        caption += " Left alone it keeps cycling, so that column is one moment of the cycle."
-    if plan.held and plan.outcome.doses:  # the horizon is but one moment of the cycle
-        cases["On treatment"] = plan.held["state"], plan.held["welfare"]
-        caption += " On treatment is the long-run mean over a cycle of doses."
-    elif plan.schedule:
-        cases["With the plan"] = plan.end, plan.welfare["end"]
+    """Where the reason names a state that the plan comes to, so does this: no share is given as two numbers."""
+    model, done = idle.problem.model, plan.outcome
+    cases = {"Now": (plan.start, plan.welfare["start"])}
+    if plan.held or plan.switches or (plan.target and not plan.schedule and idle.lasts and not idle.problem.level):
+        caption = "Now, and in the long run."
+        alone = left_alone(model, model.start)
+        cases["Left alone"] = point(alone.coordinates), float(alone.welfare[0])
+        if plan.held:
+            cases["With the plan"] = plan.held["state"], plan.held["welfare"]
+        elif plan.switches:
+            cases["With the plan"] = (
+                plan.target,
+                model.welfare(model.at_rest(model.baseline, model.target_state)).item(),
+            )
+        if idle.cycles or (plan.held and done.doses):
+            caption += " Where things cycle, these are means."
+    else:
+        caption = f"Now, and at the horizon of {show_time(idle.problem, idle.time[-1], EXACT)}."
+        cases["Left alone"] = idle.end, plan.welfare["unaided"]
+        if plan.schedule:
+            cases["With the plan"] = plan.end, plan.welfare["end"]
+        if idle.cycles:
+            caption += " Left alone it keeps cycling, so that column is one moment of the cycle."
     shape = idle.problem.model.shape
     amounts = shape.amounts(np.array([state for state, _ in cases.values()]).T)
     rows = [

@@ -1,15 +1,18 @@
 """Schedules and rules side by side: at the scenario's own values, and under its uncertainty."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from itertools import cycle, product
 from textwrap import fill
 from typing import Any
 
 from bifmech.domain.declaration import percent
-from bifmech.planning.comparisons import Comparison
+from bifmech.planning.answer import Line, Topic
+from bifmech.planning.comparisons import FIXED_RIVAL, Comparison
+from bifmech.planning.delay_reasons import show_span
+from bifmech.planning.instructions import rule_sentences
 from bifmech.planning.planner import Plan
-from bifmech.planning.wording import rule_sentences, show_mean, show_schedule
+from bifmech.planning.wording import show_mean, show_schedule
 from bifmech.report.charts import label_share, label_time
 from bifmech.report.colours import COLOURS
 from bifmech.report.course import main_row
@@ -123,3 +126,15 @@ def under_uncertainty(plan: Plan, found: Sequence[Rival]) -> Section:
     table = Table("under-uncertainty", caption, ["", "Works for", *headings.values()], rows)
     facts = {"rivals": [asdict(rival) for rival in found]}
     return Section("under-uncertainty", "Under uncertainty", text, tables=[table], facts=facts)
+
+
+def better_than_the_rule(plan: Plan, others: Sequence[Comparison]) -> Iterator[Line]:
+    """For the first screen: where a fixed schedule puts an event off for longer, its margin included."""
+    fixed = next((one for one in others if one.name == FIXED_RIVAL), None)
+    if not (plan.delay and plan.delay.assured and fixed and fixed.assured and fixed.assured > plan.delay.assured):
+        return
+    span = show_span(plan.outcome.problem, fixed.assured)
+    yield from Topic.ALSO.says(
+        f"If the parameters are right, a fixed schedule does better: {span} at the worst of the margin.",
+        "To get it, write min_step in place of review.",
+    )

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from bifmech.domain.declaration import percent
-from bifmech.planning.wording import listed, rule_sentences, show_amount
+from bifmech.planning.instructions import rule_sentences
+from bifmech.planning.wording import listed, show_amount
 from bifmech.report.colours import COLOURS
 from bifmech.report.parts import Figure, Section, Table
 from bifmech.report.plan_sections import schedule_table

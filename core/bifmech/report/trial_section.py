@@ -137,6 +137,8 @@ def _tables(trial: Trial, problem: Problem) -> list[Table]:
 
     def summary(arm: Arm) -> dict[str, Any]:
         cells = {"Arm": arm.name, f"With {words.event}": arm.events} | ({"Cured": arm.cured} if has_cures else {})
+        if any(one.over_cap for one in trial.arms):
+            cells["Over a cap on concentration"] = arm.over_cap
         cells[f"Median {unit} to {words.event}"] = _median(arm)
         for lever in problem.levers:
             cells[f"{lever.title}: mean total ({problem.effort_unit(lever)})"] = show_mean(arm.doses[lever.name])
@@ -180,7 +182,7 @@ def trial_section(trial: Trial, problem: Problem) -> Section:
         f"Each of {trial.members:,} virtual {words.member}s was given every arm, and followed for "
         f"{show_amount(trial.follow_up, problem.units['time'])}s. {means}. Those without it by then are censored. "
         f"Rules act on readings with normal errors of standard deviation {deviation:.3g}%, but {words.event} is "
-        "timed exactly.",
+        "timed from the true course.",
         f"As the arms share their {words.member}s, they are compared {words.member} by {words.member}. Intervals show "
         "only the chance in drawing them, not whether the model is right. There is no p-value, as it would measure "
         "little but how many were simulated.",

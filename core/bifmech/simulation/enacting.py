@@ -178,13 +178,45 @@ class _Stepper:
         return times, self.model.layout.coordinates(path.swapaxes(0, 1))
 
 
+class _Wariness:
+    """Supposes that each pause of a rule was renewed at the very threshold that ends it.
+
+    Where a review happens to fall is luck, which any small error changes. A rule that is safe only by that luck should
+    lose to one that is safe anyway. `scale` is the factor on the event's reading that this comes to.
+    """
+
+    def __init__(self, rules: Rules, event: Condition) -> None:
+        self.gauge = rules.gauges.index(event.gauge)
+        self.sign = 1 if event.above else -1
+        resume = rules.resume
+        guards = (resume.gauge == self.gauge) & (resume.sign == self.sign) & rules.push.any(axis=0)
+        self.bounds = np.where(guards, resume.bound, NEVER)
+        self.last: Numbers = 1.0
+
+    def scale(self, is_on: Array, before: Array, after: Array) -> Array:
+        """Between two reviews, with these readings (gauges, n). A pause's factor lasts for one review more."""
+        bound = np.where(is_on, NEVER, self.bounds).min(axis=0)
+        first, last = self.sign * before[self.gauge], self.sign * after[self.gauge]
+        ends_now = (first <= bound) & (bound < last) & (first != 0)
+        own = np.divide(bound, first, out=np.ones(len(first)), where=ends_now)
+        scale = np.where(ends_now, own, self.last)
+        self.last = own
+        return scale
+
+
 def enact(
-    model: Model, rules: Rules, horizon: float, misread: Numbers = 1.0, stopwatch: Stopwatch | None = None
+    model: Model,
+    rules: Rules,
+    horizon: float,
+    misread: Numbers = 1.0,
+    stopwatch: Stopwatch | None = None,
+    *,
+    wary: bool = False,
 ) -> Timetable:
     """The schedules that the rules come to, with a segment for each review.
 
     Every reading is multiplied by `misread`, which broadcasts to (reviews, n). With a `stopwatch`, a rule ends at
-    the first review after its event or its cure.
+    the first review after its event or its cure. If `wary`, that is shown the worst that luck could do.
     """
     times = review_times(rules.review, horizon)
     size = max(model.size, rules.size)
@@ -197,6 +229,9 @@ def enact(
     parts = math.ceil(_LOOKS * rules.review / horizon) if stopwatch else 1
     coordinates = model.layout.coordinates(stepper.now.states[:, None])
     goes_on = np.ones(size, dtype=bool)
+    wariness = None
+    if wary and stopwatch and stopwatch.event.condition.gauge in rules.gauges:
+        wariness = _Wariness(rules, stopwatch.event.condition)
     for review, error in enumerate(errors):
         readings = error * meter.read(coordinates[:, -1]) if rules.gauges else error[None]
         starts = np.where(has_started, rules.resume.hold(readings), rules.when.hold(readings))
@@ -205,7 +240,8 @@ def enact(
         push[:, review] = rules.pushes(is_on)
         times, coordinates = stepper.advance(knots[review : review + 2], is_on, push[:, review], parts)
         if stopwatch:
-            stopwatch.see(times, coordinates)
+            scale = wariness.scale(is_on, readings, error * meter.read(coordinates[:, -1])) if wariness else 1.0
+            stopwatch.see(times, coordinates, scale)
             goes_on = stopwatch.is_running
             if not goes_on.any():
                 break

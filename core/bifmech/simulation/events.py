@@ -84,11 +84,14 @@ class Stopwatch:
     def is_running(self) -> Array:
         return np.asarray(np.isinf(self.times) & np.isinf(self.cured))
 
-    def see(self, time: Array, coordinates: Array) -> None:
-        """The coordinates (d, points, n) at these times (points, n). The first point is the last one seen before."""
+    def see(self, time: Array, coordinates: Array, scale: Numbers = 1.0) -> None:
+        """The coordinates (d, points, n) at these times (points, n). The first point is the last one seen before.
+
+        The event is judged as if its reading were `scale` times what it is.
+        """
         condition, running = self.event.condition, self.is_running
         readings = self.meter.read(coordinates)
-        room = condition.room(readings[0])
+        room = condition.room(scale * readings[0])
         self.room = room[-1]
         event = _first_time(time, room if self.armed.all() else self._once_armed(room), running)
         cure = _first_time(time, self.event.cure.room(readings[1]), running) if self.event.cure else np.inf

@@ -184,9 +184,8 @@ class Problem:
         """What times, costs and, where there are any, doses and money are counted in."""
         domain = self.model.domain
         dose = effort_unit(self.levers)
-        all_rates = (
-            bool(self.levers) and all(lever.unit == "%" for lever in self.levers) and domain.words().lever == "lever"
-        )
+        may_be_rates = domain.words().lever == "lever" or bool(domain.words().currency)
+        all_rates = may_be_rates and bool(self.levers) and all(lever.unit == "%" for lever in self.levers)
         cost = dose or f"{'rate' if all_rates else domain.words().lever}-{domain.time_unit}s"
         units = {"time": domain.time_unit, "cost": cost, "dose": dose, "money": domain.words().currency}
         return {name: unit for name, unit in units.items() if unit}

@@ -96,7 +96,7 @@ def common_switch(sets: Sets, own: Decision) -> Decision | None:
         hardest_needed = np.argsort(shortfalls, kind="stable")[:aim][-_ADDED:]
         stubborn = np.union1d(stubborn, hardest_needed)
         few = sets.panel(stubborn)
-        found = find_switch(problem, breadth=_BREADTH, further=few.total_shortfall)
+        found = find_switch(problem, breadth=_BREADTH, further=few.total_shortfall, to_enact=True)
         if found is None:
             break
         shortfalls = sets.shortfalls(found)

@@ -1,17 +1,19 @@
 """A virtual trial: every arm on the same members, timed to an event."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from bifmech.domain.lever import Lever
 from bifmech.domain.parameters import Parameters, parameter
 from bifmech.domain.scenario import Scenario
 from bifmech.domain.settings import Names
 from bifmech.errors import InputError
 from bifmech.kernels.arrays import Array, check_size
 from bifmech.simulation.events import Event, Stopwatch
+from bifmech.simulation.exposure import peak_exposures
 from bifmech.simulation.model import Model
 from bifmech.simulation.reforms import Reform
 from bifmech.simulation.rules import Rule
@@ -65,6 +67,7 @@ class Arm:
     name: str
     events: int
     cured: int
+    over_cap: int  # members in whom a lever's exposure passes its cap
     median: float | None
     median_interval: tuple[float | None, float | None]
     time: Mean
@@ -105,6 +108,14 @@ def _spells(table: Timetable, member: int) -> list[list[float]]:
     return spells
 
 
+def _is_over_a_cap(levers: Sequence[Lever], table: Timetable) -> Array:
+    is_over = np.zeros(table.size, dtype=bool)
+    if any(lever.max_exposure is not None for lever in levers):
+        for lever, peak in zip(levers, peak_exposures(levers, table), strict=True):
+            is_over |= lever.max_exposure is not None and peak > lever.max_exposure
+    return is_over
+
+
 def _follow_arm(members: Members, model: Model, course: Orders | Rule, numbers: Array) -> dict[str, Any]:
     settings = members.scenario.plan
     model = members.dosed_for(model, course)
@@ -124,6 +135,7 @@ def _follow_arm(members: Members, model: Model, course: Orders | Rule, numbers: 
         "cured": np.isfinite(stopwatch.cured),
         "best_response": stopwatch.best / np.where(first == 0, np.nan, first) - 1,
         **{f"dose_{lever.name}": efforts.get(lever.name, 0.0 * until) for lever in usual},
+        "over_cap": _is_over_a_cap(model.levers, given),
         "intensity": effort / until,
         "spells": [_spells(given, place) if number < SWIMMERS else None for place, number in enumerate(numbers)],
     }
@@ -173,6 +185,7 @@ def _arm(name: str, own: Any, control: Any, scenario: Scenario) -> Arm:
         name=name,
         events=int(own["status"].sum()),
         cured=int(own["cured"].sum()),
+        over_cap=int(own["over_cap"].sum()),
         median=survival.median,
         median_interval=survival.median_interval,
         time=Mean.of(own["time"]),
@@ -196,7 +209,7 @@ def trial(scenario: Scenario, variants: Variants, courses: Mapping[str, Reform],
         raise InputError(f"has no member that can be run; the first fails with: {failures[0]}", "trial")
     frame = pd.concat(pd.DataFrame(part) for chunk in found for part in chunk["parts"])
     frame = frame.sort_values(["arm", "member"], ignore_index=True).astype(
-        {"status": int, "cured": int, "best_response": float}
+        {"status": int, "cured": int, "over_cap": int, "best_response": float}
     )
     by_arm = [own for _, own in frame.groupby("arm")]
     arms = [_arm(name, own, by_arm[0], scenario) for name, own in zip(courses, by_arm, strict=True)]

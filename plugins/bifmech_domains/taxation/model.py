@@ -179,6 +179,8 @@ class TaxModel(Economy):
             **self.pair_names(),
             welfare_unit=f"{self.currency} a year",
             currency=self.currency or "payoff units",
+            lever="tax change",
+            money="Tax raised or forgone, against the standing rates" if np.any(self.baseline_rate) else "Tax raised",
             verdicts={
                 "switch": "A temporary tax change moves the economy to the target for good.",
                 "fragile": "A temporary tax change moves the economy to the target, but with little room for error.",

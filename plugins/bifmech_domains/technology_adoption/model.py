@@ -18,6 +18,9 @@ def mean_share(shares: Sequence[Sequence[Numbers]], technology: int) -> Numbers:
     return shares[0][technology] if len(shares) == 1 else sum(side[technology] for side in shares) / len(shares)
 
 
+_PAID_TO_ADOPTERS = "A subsidy goes only to those who have adopted, so it costs its level times their share."
+
+
 class AdoptionModel(Declared):
     @property
     def side_keys(self) -> Sequence[str]:
@@ -194,6 +197,8 @@ class AdoptionModel(Declared):
             **self.pair_names(),
             welfare_unit=f"{self.currency} a year",
             currency=self.currency or "payoff units",
+            lever="instrument",
+            money_note=_PAID_TO_ADOPTERS if self.is_set(self.max_subsidy) else "",
             verdicts={
                 "switch": "The market is locked in, and temporary support breaks the lock for good.",
                 "fragile": (

@@ -56,6 +56,12 @@ def missed_doses(study: Study) -> Missed | None:
 def _row(study: Study, dose: Dose) -> dict[str, Any]:
     day, minute = divmod(round(dose.time * _MINUTES_A_DAY), _MINUTES_A_DAY)
     row = {"Day": day, "Time": f"{minute // 60:02d}:{minute % 60:02d}", "Drug": dose.lever, "Dose (mg)": dose.amount}
+    if not any((lever.interval or 0.0) % 1 for lever in study.levers):
+        del row["Time"]
+    if any(len(lever.cycle) > 1 for lever in study.levers):
+        lever = study.lever(dose.lever)
+        cycle, since = divmod(dose.time + _ROUNDING, len(lever.cycle) * (lever.interval or 0.0))
+        row["Cycle"] = f"cycle {cycle + 1:.0f}, day {int(since) + 1}" if len(lever.cycle) > 1 else None
     if any(lever.increment for lever in study.levers):
         tablet = study.lever(dose.lever).increment
         row["Tablets"] = round(dose.amount / tablet) if tablet else None
@@ -72,8 +78,9 @@ def calendar(study: Study) -> tuple[list[str], list[Table], dict[str, Any]]:
     rows, text = [_row(study, dose) for dose in doses], []
     if missed := missed_doses(study):
         marks = ["must not be missed" if is_vital else "" for is_vital in missed.vital]
-        for row, mark in zip(rows, marks + ["not tried"] * (len(rows) - len(marks)), strict=True):
-            row["If missed"] = mark
+        all_marks = marks + ["not tried"] * (len(rows) - len(marks))
+        if any(all_marks):
+            rows = [row | {"If missed": mark} for row, mark in zip(rows, all_marks, strict=True)]
         for dose, is_vital in zip(facts["doses"], missed.vital, strict=False):
             dose["vital"] = is_vital
         tried = (
@@ -81,10 +88,10 @@ def calendar(study: Study) -> tuple[list[str], list[Table], dict[str, Any]]:
         )
         count = sum(missed.vital)
         text.append(
-            f"{tried} was left out in turn, with all the others given as planned. For {count or 'none'} of them "
-            f"{missed.consequence}{'; the calendar marks those' if count else ''}."
+            f"{tried} was left out in turn, with all the others given as planned. "
+            + (f"For {count}, which the calendar marks, {missed.consequence}." if count else "None is vital by itself.")
         )
-    caption = "The dosing calendar; the first dosing time is day 0, 00:00."
+    caption = "The dosing calendar; the plan begins at day 0."
     if plan.rule:
         caption += " It is what the rule comes to when readings are exact."
     return (

@@ -40,7 +40,9 @@ def tumour(study: Study) -> Section:
     untreated = {lever.name: 0.0 for lever in study.levers}
     cases = {"Untreated": untreated}
     cases |= {
-        f"At the most {one.name} allowed": untreated | {one.name: one.steady_peak(one.high)} for one in study.levers
+        f"At the peak of the most {one.name} that may be kept up": untreated
+        | {one.name: one.steady_peak(one.sustainable)}
+        for one in study.levers
     }
     text = []
     if 1 < len(domain.types) <= _MOST_COMPARED:
