@@ -68,7 +68,7 @@ def test_the_planned_rule_survives_its_margin_and_misreadings():
     stated = plan.to_dict()["rule"]
     assert (plan.verdict, plan.cost) == ("switch", pytest.approx(followed_by_scipy(study, stated)[1]))
     assert study.simulate(study.rule(stated["rule"])).schedule == plan.schedule
-    assert "all readings up to 5% too high or too low" in plan.reason
+    assert "readings up to 5% too high or too low" in plan.reason
     for strength, misread in product((1 - plan.margin, 1 + plan.margin), (0.95, 1.05)):
         at_horizon, _ = followed_by_scipy(study, stated, strength, misread)
         assert by_scipy(study, [], at_horizon, 100)[0] > 0.99

@@ -161,9 +161,15 @@ def plain(markup):
 def table_in(page, first_heading):
     for table in re.findall(r"(?s)<table.*?</table>", page):
         lines = re.findall(r"(?s)<tr.*?</tr>", table)
-        headings, *rows = ([plain(cell) for cell in re.findall(r"(?s)<t[dh]\b.*?</t[dh]>", line)] for line in lines)
+        headings, *lines = ([plain(cell) for cell in re.findall(r"(?s)<t[dh]\b.*?</t[dh]>", line)] for line in lines)
         if headings[0].startswith(first_heading):
-            return [dict(zip(headings, row, strict=True)) for row in rows]
+            rows = []
+            for cells in lines:
+                if len(cells) == 1:  # a last column of sentences stands under its row
+                    rows[-1].update([cells[0].split(": ", 1)])
+                else:
+                    rows.append(dict(zip(headings, cells, strict=True)))
+            return rows
     raise AssertionError(f"no table begins with {first_heading!r}")
 
 
@@ -213,7 +219,7 @@ def mean_after(study, rows, levels):
 
 
 def stated_margin(text):
-    return 0 if "no room for error" in text else number("each lever #% weaker or stronger", text) / 100
+    return 0 if "no room for error" in text else number("each [a-z ]+ #% weaker or stronger", text) / 100
 
 
 def check_limits(scenario, study, rows):
@@ -248,7 +254,7 @@ def check_accounts(study, replay, text):
         return
     assert replay.net_present_value() == as_printed(find("Net present value: #", text))
     assert replay.net_present_value(replay.horizon) == as_printed(find(r"\(# within", text))
-    assert replay.money() == as_printed(find("Money paid out or raised: #", text))
+    assert replay.money() == as_printed(find("(?:Money paid out|Tax raised)[a-z, ]*: #", text))
     if "pays back after" in text:
         assert replay.payback() == as_printed(find("pays back after # year", text))
     elif "pays from the start" in text:
@@ -270,7 +276,7 @@ def check_printed_switch(scenario, text):
     check_limits(scenario, study, rows)
     check_accounts(study, Replay(study, rows), text)
     if study.domain.name == CANCER:
-        assert effort(study, rows) == as_printed(find("Cost: # mg", text))
+        assert effort(study, rows) == as_printed(find("Total dose: # mg", text))
 
 
 def with_remedy(scenario, reason):
@@ -417,8 +423,10 @@ def test_a_hold_gives_the_stated_gain_and_state(terminal, scenario):
         net_with = economy.parties(x, y, baseline | levels).sum()
         net_without = economy.parties(*alone, baseline).sum()
         assert 100 * (net_with / net_without - 1) == as_printed(find("by #% in the long run", text))
-        assert 100 * x == as_printed(find("A (?:over |under )?#%", state))
-        assert 100 * y == as_printed(find("B (?:over |under )?#%", state))
+        if "with Action 2 (" in text:
+            x, y = 1 - x, 1 - y
+        assert 100 * x == as_printed(find("#% of Sector A", state))
+        assert 100 * y == as_printed(find("#% of Sector B", state))
     check_limits(scenario, study, rows)
     check_accounts(study, Replay(study, rows, held=True), text)
 
@@ -485,7 +493,7 @@ def check_frontier(study, table):
         rows = schedule_in_words(study, line["Schedule"])
         replay = Replay(study, rows)
         check_switch(study, rows, study.settings.margin, float(cell_of(line, "Deadline")))
-        assert effort(study, rows) == as_printed(cell_of(line, "Effort"))
+        assert effort(study, rows) == as_printed(cell_of(line, ("Effort", "Total dose")))
         assert replay.arrival(target_of(study), study.settings.tolerance) == as_printed(cell_of(line, "At the target"))
         if study.domain.name != CANCER:
             check_worth(replay, line)

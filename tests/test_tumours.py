@@ -312,3 +312,25 @@ def test_varying_a_value_adds_no_example_treatment():
     dish = {"exposures": {"dish": {"acts_on": "L", "max_intensity": 0.3}}}
     study = bifmech.load({"domain": "cancer-metabolism", "parameters": dish})
     assert [lever.name for lever in study.scenario.with_values({"T_h": 1.9}).levers] == ["dish"]
+
+
+def test_no_run_of_misreadings_within_the_margin_undoes_the_rule():
+    """Seldom visits and fast growth: a pause renewed just under the threshold would run past progression."""
+    study = tumour(0.5, 0.01, days=900, review="14 day")
+    plan = study.plan(explain=False)
+    (clause,) = plan.rule.clauses
+    generator = np.random.default_rng(5)
+    for strength in generator.uniform(0.9, 1, 25):
+        counts, time, day = np.array([0.495, 0.005]), np.inf, 0
+        while time == np.inf:
+            is_on = generator.choice([0.95, 1.05]) * counts.sum() / 0.5 > clause.until.level
+            counts, time = grown(counts, is_on * strength * clause.levers["drug"], day, day + 14, 0.6)
+            day += 14
+        assert time > 0.95 * plan.delay.assured
+
+
+def test_doses_of_fixed_sizes_are_left_out_where_that_lasts_longer():
+    weekly = PLAIN | {"interval": "7 day", "max_dose": None, "dose_levels": ["300 mg"], "half_life": "1 day"}
+    study = tumour(0.4, 0.025, {"drugs": {"d": {key: value for key, value in weekly.items() if value}}}, 560)
+    every_dose = study.simulate([Step(0, 560, {"d": 300})]).event_time
+    assert study.plan(explain=False).delay.assured > 1.05 * every_dose

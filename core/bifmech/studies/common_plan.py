@@ -8,6 +8,7 @@ import numpy as np
 
 from bifmech.domain.scenario import Scenario
 from bifmech.kernels.arrays import Array
+from bifmech.planning.audit import measure
 from bifmech.planning.decision import Decision, Verdict
 from bifmech.planning.delaying import Delay, assured_time, averts
 from bifmech.planning.search import STEP_PENALTY, search
@@ -20,8 +21,10 @@ from bifmech.studies.shares import enough_for
 from bifmech.studies.variation import Variants
 
 GOAL = 0.9  # the share of the sets that a plan must work for
-_ROUNDS = 5  # searches at most, each for more of the stubborn sets
+_ROUNDS = 4  # searches at most
 _ADDED = 6  # sets in each round
+_SPARE = 0.025  # the share of the sets by which a plan may pass its aim before a cheaper one is looked for
+_EASED = 2 * _ADDED  # sets fewer, at least, that are then asked for
 _BREADTH = 0.5  # of a plan's search, as every candidate is run on several sets
 _DELAY_SETS = 40  # that the search for a delay runs every candidate on
 _DELAY_BREADTH = 0.15
@@ -90,23 +93,28 @@ def common_switch(sets: Sets, own: Decision) -> Decision | None:
     problem, count = own.problem, len(sets.variants)
     shortfalls = sets.shortfalls(own.outcome)
     aim = min(enough_for(GOAL, count), int(np.isfinite(shortfalls).sum()))
-    stubborn = np.zeros(0, dtype=int)
-    best = None
-    for _ in range(_ROUNDS if aim >= GOAL * count else 0):
-        hardest_needed = np.argsort(shortfalls, kind="stable")[:aim][-_ADDED:]
-        stubborn = np.union1d(stubborn, hardest_needed)
-        few = sets.panel(stubborn)
-        found = find_switch(problem, breadth=_BREADTH, further=few.total_shortfall, to_enact=True)
-        if found is None:
-            break
-        shortfalls = sets.shortfalls(found)
-        served = np.count_nonzero(shortfalls == 0)
-        if served >= GOAL * count:
-            best = found
-        if served >= aim:
-            break
-    if best is None:
+    if aim < GOAL * count:
         return None
+    easiest_first = np.argsort(shortfalls, kind="stable")
+    needed = aim
+    stubborn = easiest_first[:needed][-_ADDED:]
+    enough: list[tuple[bool, float, Outcome]] = []  # whether short of the aim, and the measure
+    for _ in range(_ROUNDS):
+        found = find_switch(problem, breadth=_BREADTH, further=sets.panel(stubborn).total_shortfall, to_enact=True)
+        shortfalls = sets.shortfalls(found) if found else shortfalls
+        served = int(np.count_nonzero(shortfalls == 0))
+        if found and served >= GOAL * count:
+            enough.append((served < aim, measure(problem, found), found))
+        if found and served < aim:
+            stubborn = np.union1d(stubborn, np.argsort(shortfalls, kind="stable")[:aim][-_ADDED:])
+        elif found and served <= aim + _SPARE * count:
+            break
+        else:  # those sets were harder than they looked
+            needed -= _EASED if found is None else max(served - aim, _EASED)
+            stubborn = easiest_first[: max(needed, 1)][-_ADDED:]
+    if not enough:
+        return None
+    best = min(enough, key=lambda candidate: candidate[:2])[2]
     verdict: Verdict = "reach" if problem.level else "switch"
     return replace(own, verdict=verdict, outcome=best, without_waiting=None, is_for_many=True)
 
