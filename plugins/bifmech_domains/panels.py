@@ -1,11 +1,9 @@
 """Lays out a figure with one panel for each of any number of things."""
 
 import math
-from textwrap import fill
 from typing import Any
 
 MOST_PANELS = 12  # more would be too small to read; tables have the rest
-_TITLE_WIDTH = 28  # letters
 _WIDE = 8.0  # inches
 _NARROW = 5.0
 _ROW_HEIGHT = 2.4
@@ -29,7 +27,7 @@ def panels_for(canvas: Any, titles: list[str]) -> list[Any]:
     for spare in panels[len(titles) :]:
         spare.remove()
     for axes, title in zip(panels, titles, strict=False):
-        axes.set_title(fill(title, _TITLE_WIDTH))
+        axes.set_title(title)
     return panels[: len(titles)]
 
 

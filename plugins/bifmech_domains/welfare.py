@@ -68,7 +68,7 @@ def break_even(outcome: Outcome) -> tuple[str, dict[str, Any]]:
     }
     if rate is None:
         return "No discount rate from 0.01% to 1,000% changes the sign of the net present value.", facts
-    return f"For all time, it breaks even at a discount rate of {100 * rate:.3g}% a year.", facts
+    return f"For all time, it breaks even at a discount rate of {Table.shown(100 * rate)}% a year.", facts
 
 
 def _yearly_at_horizon(study: Study, outcome: Outcome) -> dict[str, float]:
@@ -78,7 +78,7 @@ def _yearly_at_horizon(study: Study, outcome: Outcome) -> dict[str, float]:
 
 
 def _move(name: str, before: float, after: float) -> str:
-    size = f"{100 * abs(after / before - 1):.3g}%" if before > 0 else f"{abs(after - before):.3g}"
+    size = f"{Table.shown(100 * abs(after / before - 1))}%" if before > 0 else Table.shown(abs(after - before))
     return f"that of {name} {'rises' if after > before else 'falls'} by {size}"
 
 
@@ -96,8 +96,9 @@ def winners(study: Study, baseline: Outcome, reform: Outcome) -> Section:
     present_loss = -sum(found.parties[name] for name in found.losers)
     if found.losers and found.net_present_value > 0:
         text.append(
-            f"It is no Pareto gain by itself. Lump sums of {rounded_up(present_loss, 4):,g} {currency} in present "
-            f"value would make good the loss of {' and '.join(found.losers)}, and the others would still gain."
+            f"It is no Pareto gain by itself. Lump sums of {Table.shown(rounded_up(present_loss, 4))} {currency} "
+            f"in present value would make good the loss of {' and '.join(found.losers)}, and the others would "
+            "still gain."
         )
     elif found.losers:
         text.append("In present value the losses exceed the gains, so no transfer makes it a Pareto gain.")

@@ -19,6 +19,7 @@ from bifmech.studies.calibration.settings import Observed
 _MOST_PANELS = 12
 _ACROSS = 3
 _WIDTH = 10.0  # inches
+_WIDEST_PANEL = 6.0  # or its text would be too small on a phone
 _ROW_HEIGHT = 2.3
 _MARGIN = 0.25  # of the measurements' range, shown beyond it; a band or a forecast may go much further
 _ERROR_LABELS = {"lognormal": "log ratio", "logit-normal": "difference in logit"}
@@ -157,7 +158,7 @@ def _figure(
         if grid[0].get_legend_handles_labels()[1]:
             legend_below(canvas, *grid, columns=5)
 
-    return Figure(name, caption, draw, (_WIDTH, _ROW_HEIGHT * down + 1))
+    return Figure(name, caption, draw, (min(_WIDTH, _WIDEST_PANEL * across), _ROW_HEIGHT * down + 1))
 
 
 def fit_figures(calibration: Calibration, time_unit: str) -> list[Figure]:

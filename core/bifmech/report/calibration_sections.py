@@ -1,6 +1,6 @@
 """A calibration in words and tables: the fit, what the data can say, and the forecast check."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -28,8 +28,8 @@ def _where(names: Sequence[str], among: int) -> str:
     return f" for all {among}" if len(names) == among else f" for {_listed(names)}"
 
 
-def _span(values: Sequence[float], form: str = ".3g") -> str:
-    low, high = f"{min(values):{form}}", f"{max(values):{form}}"
+def _span(values: Sequence[float], show: Callable[[float], str] = shown) -> str:
+    low, high = show(min(values)), show(max(values))
     return low if low == high else f"{low} to {high}"
 
 
@@ -38,7 +38,7 @@ def _streaks(fits: Sequence[GroupFit]) -> str:
     if not streaky:
         return "The residuals show no streaks."
     where = _where([fit.name for fit in streaky], len(fits))
-    factor = _span([fit.widening for fit in streaky], ".1f")
+    factor = _span([fit.widening for fit in streaky], "{:.1f}".format)
     return (
         f"The residuals run in streaks{where}, so each measurement says less than an independent one would. "
         f"To allow for that, the errors are taken as {factor} times as large in working out the intervals."
@@ -117,7 +117,7 @@ def _bistability(fits: Sequence[GroupFit], lever: str) -> str:
     shares = {fit.name: fit.bistable for fit in fits if fit.bistable is not None}
     if not shares:
         return "Whether the parameter sets that fit are bistable is not known, as not all equilibria could be listed."
-    span = _span(list(shares.values()), ".0%")
+    span = _span(list(shares.values()), "{:.0%}".format)
     where = _where(list(shares), len(fits)) if len(shares) < len(fits) else ""
     text = f"With every {lever} at baseline, {span} of the parameter sets that fit{where} are bistable: they have more "
     text += "than one stable state. "

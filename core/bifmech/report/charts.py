@@ -1,22 +1,32 @@
 """Drawings that several reports share. Each takes matplotlib axes."""
 
 from collections.abc import Callable
-from textwrap import fill
 from typing import Any
 
 import numpy as np
+from rich.cells import cell_len
 
 from bifmech.domain.lever import Lever
 from bifmech.kernels.arrays import Array, Numbers
+from bifmech.planning.wording import show_amount
 from bifmech.report.colours import COLOURS, PALE
 from bifmech.simulation.problem import Problem
 from bifmech.simulation.systems.base import Diagram
 from bifmech.simulation.tipping import TippingMap
 
+_LEGEND_LETTERS = 64  # that fit side by side in the legend of the narrowest figure
+_KEY_LETTERS = 7  # the room that a label's line or mark takes
+_NO_CHANGE = 0.01  # of a quantity's size: a curve that moves less shows nothing
+
+
+def is_flat(values: Any, size: float | None = None) -> bool:
+    """Whether a figure of these would be a level line. `size` is the height of its axis, if that is fixed."""
+    return bool(np.ptp(values) <= _NO_CHANGE * (np.abs(values).max() if size is None else size))
+
 
 def as_percent(*axes: Any) -> None:
     for axis in axes:
-        axis.set_major_formatter(lambda value, _: f"{100 * value:.4g}%")
+        axis.set_major_formatter(lambda value, _: f"{show_amount(100 * value)}%")
 
 
 def label_share(axis: Any, name: str) -> None:
@@ -24,7 +34,7 @@ def label_share(axis: Any, name: str) -> None:
 
     Args:
         axis: `axes.xaxis` or `axes.yaxis`.
-        name: The label; a long one is wrapped.
+        name: The label.
 
     >>> from matplotlib.figure import Figure
     >>> axes = Figure().subplots()
@@ -33,7 +43,7 @@ def label_share(axis: Any, name: str) -> None:
     ('Adopters', '25%')
     """
     as_percent(axis)
-    axis.set_label_text(fill(name, 34))
+    axis.set_label_text(name)
 
 
 def label_lever(axis: Any, lever: Lever, suffix: str = "") -> None:
@@ -52,7 +62,7 @@ def label_lever(axis: Any, lever: Lever, suffix: str = "") -> None:
     """
     if lever.unit == "%":
         as_percent(axis)
-    axis.set_label_text(fill(lever.title + suffix + (f" ({lever.unit})" if lever.unit not in ("", "%") else ""), 44))
+    axis.set_label_text(lever.title + suffix + (f" ({lever.unit})" if lever.unit not in ("", "%") else ""))
 
 
 def label_time(axis: Any, problem: Problem) -> None:
@@ -71,7 +81,7 @@ def legend_below(canvas: Any, *panels: Any, columns: int = 3) -> None:
     Args:
         canvas: A matplotlib figure with constrained layout, such as a report's `Figure` draws on.
         panels: The axes whose labels it shows.
-        columns: Of the legend.
+        columns: The most that the legend has; with long labels, it has fewer.
 
     >>> from matplotlib.figure import Figure
     >>> canvas = Figure(layout="constrained")
@@ -84,6 +94,9 @@ def legend_below(canvas: Any, *panels: Any, columns: int = 3) -> None:
     entries = {
         label: handle for axes in panels for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
     }
+    lengths = [cell_len(label) + _KEY_LETTERS for label in entries]
+    while columns > 1 and sum(max(part, default=0) for part in np.array_split(lengths, columns)) > _LEGEND_LETTERS:
+        columns -= 1
     canvas.legend(entries.values(), entries, loc="outside lower center", ncols=columns, columnspacing=1.2)
 
 

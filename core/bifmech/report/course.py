@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from bifmech.domain.shapes import Shape
 from bifmech.kernels.arrays import Array
 from bifmech.planning.planner import Plan
 from bifmech.planning.wording import used_levers
-from bifmech.report.charts import draw_branches, label_lever, label_share, label_time, legend_below
+from bifmech.report.charts import draw_branches, is_flat, label_lever, label_share, label_time, legend_below
 from bifmech.report.colours import COLOURS, PALE
 from bifmech.report.parts import Figure, Section
 from bifmech.report.plan_sections import welfare_label
@@ -25,20 +24,24 @@ _MOST_LINES = 8  # in one panel; of more shares or stocks, those that move most 
 _FIRST_LEVER_COLOUR = 2
 _WIDTH = 5.0  # inches
 _PANEL_HEIGHT = 1.8
+_SHORT_PATH = 0.05  # of a side of the portrait: little more than the dot that it ends at
 _CLEARLY_MORE = 1.3  # by which a later coordinate must move more than the first, to be drawn in its place
 
 
 def course(plan: Plan, idle: Outcome, portrait: Portrait | None, branches: Branches | None) -> Section:
-    figures = [_timeline(plan, idle)]
     model = plan.outcome.problem.model
+    text, figures = [], [_timeline(plan, idle)]
+    amounts = model.shape.amounts(plan.outcome.coordinates)
+    if not plan.schedule and all(map(is_flat, [*amounts, plan.outcome.welfare])):
+        text, figures = ["Nothing is done, and nothing changes by more than 1% up to the horizon."], []
     when = ", under the conditions at the horizon" if model.system.drifts else ""
-    if portrait:
+    if portrait and _shows_something(plan, portrait):
         caption = f"Where each state leads once nothing more is done{when}, and the path taken."
         if np.count_nonzero(portrait.stable) > 2:
             caption += " Each colour leads to the stable state within it."
         height = 1.8 if model.layout.dimensions == 1 else 3.7
         figures.append(Figure("phase-portrait", caption, partial(_draw_portrait, plan, portrait), (_WIDTH, height)))
-    if branches:
+    if branches and _equilibria_move(plan, branches):
         lever = branches.lever
         levers = plan.outcome.problem.levers
         held = "".join(
@@ -47,7 +50,22 @@ def course(plan: Plan, idle: Outcome, portrait: Portrait | None, branches: Branc
         along = f"amount of {lever.title} in the body" if lever.interval else f"level of {lever.title}"
         caption = f"Equilibria at each {along}{held}{when}. Past a fold, an equilibrium is gone."
         figures.append(Figure("bifurcation", caption, partial(_draw_bifurcation, plan, branches), (_WIDTH, 3.7)))
-    return Section("course", "What happens", figures=figures)
+    return Section("course", "What happens", text, figures)
+
+
+def _shows_something(plan: Plan, portrait: Portrait) -> bool:
+    """With one equilibrium there is only the path to see, which on a line says less than the time course does."""
+    if len(portrait.stable) > 1:
+        return True
+    return plan.outcome.problem.model.layout.dimensions > 1 and bool(_movement(plan).max() > _SHORT_PATH)
+
+
+def _equilibria_move(plan: Plan, branches: Branches) -> bool:
+    if not branches.diagram.branches:
+        return False
+    shape = plan.outcome.problem.model.shape
+    points = np.hstack([one.coordinates for one in branches.diagram.branches])
+    return not is_flat(shape.scaled(shape.amounts(points))[main_row(plan, shape)], size=1)
 
 
 def _acting(lever: Lever, amount: float) -> str:
@@ -96,7 +114,7 @@ def _timeline(plan: Plan, idle: Outcome) -> Figure:
     measure = done.problem.model.domain.words().welfare.replace("Welfare", "welfare")
     what = "the shares, the stocks" if shape.stocks else "the shares"
     some = f" Of {len(shape.shown_rows)}, the {_MOST_LINES} that move most are drawn." * (drawn != shape.shown_rows)
-    height = max(7.4, _PANEL_HEIGHT * count + 0.4 + 0.15 * (len(drawn) - 2))
+    height = max(7.4, _PANEL_HEIGHT * count + 0.4)
     return Figure("timeline", f"The schedule, {what} and {measure} over time.{some}", draw, (_WIDTH, height))
 
 
@@ -113,7 +131,7 @@ def draw_levers(axes: Any, done: Outcome, alike: Sequence[Lever]) -> list[Any]:
     axes.update_datalim([(0, first.baseline)])
     label_lever(axes.yaxis, first)
     label = ("Dose" if first.interval else "Level") + (f" ({first.unit})" if first.unit else "")
-    axes.set_ylabel("Level" if first.unit == "%" else fill(label, 18))
+    axes.set_ylabel("Level" if first.unit == "%" else label)
     legend_above(axes)
     return [(axes, done.time, done.levels[lever.name]) for lever in alike]
 
@@ -129,7 +147,7 @@ def draw_amounts(axes: Any, done: Outcome, rows: Sequence[int], followed: int) -
         axes.set_ylim(-0.04, 1.04)
         legend_above(axes)
     else:
-        axes.set_ylabel(fill(shape.labels[rows[0]], 16))
+        axes.set_ylabel(shape.labels[rows[0]])
     return [(axes, done.time, amounts[followed])]
 
 
@@ -139,7 +157,7 @@ def _draw_welfare(axes: Any, plan: Plan, idle: Outcome) -> list[Any]:
     if plan.schedule:
         axes.plot(idle.time, idle.welfare, ":", color=COLOURS[-1], label="Left alone")
     words = done.problem.model.domain.words()
-    axes.set_ylabel(fill(welfare_label(words), 16))
+    axes.set_ylabel(welfare_label(words))
     label_time(axes.xaxis, done.problem)
     legend_above(axes, columns=2)
     return [(axes, done.time, done.welfare)]
@@ -175,6 +193,6 @@ def _draw_bifurcation(plan: Plan, branches: Branches, canvas: Any) -> list[Any]:
     if shape.is_share(row):
         label_share(axes.yaxis, shape.labels[row])
     else:
-        axes.set_ylabel(fill(shape.labels[row], 34))
+        axes.set_ylabel(shape.labels[row])
     legend_below(canvas, axes, columns=4)
     return [(axes, done.exposure[lever.name], height)]

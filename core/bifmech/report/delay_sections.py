@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from itertools import cycle, product
-from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from bifmech.planning.comparisons import Comparison
 from bifmech.planning.planner import Plan
 from bifmech.planning.rounding import rounded_down
 from bifmech.planning.wording import used_levers
-from bifmech.report.charts import as_percent, label_time
+from bifmech.report.charts import as_percent, label_time, legend_below
 from bifmech.report.colours import COLOURS
 from bifmech.report.course import draw_amounts, draw_levers, legend_above
 from bifmech.report.parts import Figure, Section, Table
@@ -22,7 +21,6 @@ from bifmech.simulation.outcome import Outcome
 _PAST_THE_EVENT = 1.04  # of its time, up to which figures run
 _MOST_SHARES = 8
 _PANEL_HEIGHT = 1.9  # inches
-_LEGEND_LINE = 0.19
 _DIGITS = 4
 
 
@@ -48,7 +46,7 @@ def label_reading(axes: Any, event: Event, name: str) -> None:
     if gauge.is_share or gauge.relative:
         as_percent(axes.yaxis)
     title = gauge.title[:1].upper() + gauge.title[1:]
-    axes.set_ylabel(fill(title + (", of its first value" if gauge.relative else ""), 20))
+    axes.set_ylabel(title + (", of its first value" if gauge.relative else ""))
 
 
 def course(plan: Plan, idle: Outcome, event: Event) -> Section:
@@ -81,7 +79,7 @@ def course(plan: Plan, idle: Outcome, event: Event) -> Section:
     return Section(
         "course",
         "What happens",
-        figures=[Figure("timeline", caption, draw, (8.0, 0.5 + _PANEL_HEIGHT * (2 + len(groups))))],
+        figures=[Figure("timeline", caption, draw, (6.0, 0.5 + _PANEL_HEIGHT * (2 + len(groups))))],
     )
 
 
@@ -126,13 +124,14 @@ def compared(name: str, title: str, plan: Plan, event: Event, others: Sequence[C
     def draw(canvas: Any) -> None:
         axes = canvas.subplots()
         for (label, done), (dash, colour) in zip(ran, cycle(product(("-", "--", ":"), COLOURS)), strict=False):
-            _draw_reading(axes, event, done, label=fill(label, 34), color=colour, linestyle=dash, linewidth=1.1)
+            _draw_reading(axes, event, done, label=label, color=colour, linestyle=dash, linewidth=1.1)
         label_reading(axes, event, words.event)
         label_time(axes.xaxis, problem)
-        canvas.legend(loc="outside lower center", ncols=3)
+        legend_below(canvas, axes)
 
     rows = [cells(one) for one in others]
     table = Table(name, "Each replayed, with exact readings.", list(rows[0]), [list(row.values()) for row in rows])
-    figure = Figure(name, f"Each up to {words.event}.", draw, (8.0, 3.6 + _LEGEND_LINE * len(ran) / 2))
+    figure = Figure(name, f"Each up to {words.event}.", draw, (6.0, 4.0))
     facts = {"strategies" if name == "comparisons" else name: [one.to_dict() for one in others]}
-    return Section(name, title, figures=[figure], tables=[table], facts=facts)
+    differ = len({done.end for _, done in ran}) > 1  # or every line would lie on the same curve
+    return Section(name, title, figures=[figure] * differ, tables=[table], facts=facts)

@@ -16,7 +16,10 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import AutoLocator, Formatter, LogFormatterMathtext, LogitFormatter, ScalarFormatter
 
 from bifmech.kernels.arrays import Array
+from bifmech.planning.wording import show_amount
 from bifmech.report.colours import COLOURS
+from bifmech.report.long_names import fit_text
+from bifmech.report.stacking import Piece, label_each_panel, pieces
 
 _STYLE: Any = {
     **sns.axes_style("ticks"),
@@ -37,6 +40,10 @@ _STYLE: Any = {
     "text.parse_math": False,  # a dollar sign in a user's label is a dollar sign
 }
 _NO_DATE = {"svg": {"Date": None, "Creator": None}, "pdf": {"CreationDate": None}, "png": {}}
+_MOST_TICKS = 6  # ticks are most of the time that a figure takes
+_LARGE = 1e4  # from which ticks have thousands marks; smaller ones may be calendar years
+_TICK_DIGITS = 12
+_DIGIT_WIDTH = 0.1  # inches
 
 
 @dataclass(frozen=True)
@@ -45,6 +52,12 @@ class Rendered:
 
     files: dict[str, bytes]
     tracks: list[Array]
+    size: tuple[float, float]
+    pieces: list[Piece]
+
+
+def _tick_label(value: float, _: float | None = None) -> str:
+    return Formatter.fix_minus(show_amount(value, digits=_TICK_DIGITS))
 
 
 class _PlainNumbers(Formatter):
@@ -54,7 +67,7 @@ class _PlainNumbers(Formatter):
         self.original = original
 
     def __call__(self, x: float, pos: int | None = None) -> str:
-        return self.fix_minus(f"{x:g}")
+        return _tick_label(x)
 
     def format_ticks(self, values: list[float]) -> list[str]:
         labels = self.original.format_ticks(values)
@@ -62,8 +75,14 @@ class _PlainNumbers(Formatter):
 
 
 def _tidy_ticks(axis: Axis) -> None:
+    largest, count = max(map(abs, axis.get_view_interval())), _MOST_TICKS
+    if largest >= _LARGE and type(axis.get_major_formatter()) is ScalarFormatter:
+        axis.set_major_formatter(_tick_label)
+        if axis is axis.axes.xaxis:
+            room = axis.axes.bbox.width / axis.axes.figure.dpi
+            count = int(np.clip(room / (_DIGIT_WIDTH * len(f"-{largest:,.0f} ")), 2, count))
     if isinstance(locator := axis.get_major_locator(), AutoLocator):
-        locator.set_params(nbins=6, steps=[1, 2, 5, 10])  # ticks are most of the time that a figure takes
+        locator.set_params(nbins=count, steps=[1, 2, 5, 10])
     for formatter, replace in (
         (axis.get_major_formatter(), axis.set_major_formatter),
         (axis.get_minor_formatter(), axis.set_minor_formatter),
@@ -85,6 +104,8 @@ def render(draw: Callable[[Any], Any], size: tuple[float, float], formats: Seque
             for panel in (axes, *axes.child_axes):  # insets and secondary axes too
                 _tidy_ticks(panel.xaxis)
                 _tidy_ticks(panel.yaxis)
+        label_each_panel(canvas)
+        fit_text(canvas)
         # Laid out once here, or savefig would draw everything twice for each format.
         ConstrainedLayoutEngine().execute(canvas)
         canvas.set_layout_engine(None)
@@ -96,4 +117,4 @@ def render(draw: Callable[[Any], Any], size: tuple[float, float], formats: Seque
             (axes.transData + canvas.transFigure.inverted()).transform(np.column_stack([x, y])) * [100, -100] + [0, 100]
             for axes, x, y in (followed if isinstance(followed, list) else [])
         ]
-    return Rendered(files, tracks)
+        return Rendered(files, tracks, (size[0], canvas.get_figheight()), pieces(canvas))

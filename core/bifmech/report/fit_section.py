@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bifmech.planning.wording import listed
+from bifmech.planning.wording import listed, show_amount
 from bifmech.report.charts import label_share, legend_below
 from bifmech.report.colours import COLOURS
 from bifmech.report.parts import Figure, Section, Table, shown
@@ -51,9 +51,9 @@ def fit_section(fit: Fit) -> Section:
     ]
     text += [
         _equilibria(fit),
-        f"The log-likelihood is {fit.log_likelihood:.3f}, without binomial or multinomial coefficients. Choices reveal "
-        "only payoff differences divided by the temperature, so these values hold for the game's payoffs in their "
-        "given units.",
+        f"The log-likelihood is {fit.log_likelihood:,.3f}, without binomial or multinomial coefficients. Choices "
+        "reveal only payoff differences divided by the temperature, so these values hold for the game's payoffs in "
+        "their given units.",
     ]
     if len(fit.estimates) > MOST_RESAMPLED and _has_groups(fit):
         text.append(f"There is no bootstrap by group for more than {MOST_RESAMPLED} temperatures.")
@@ -65,6 +65,8 @@ def fit_section(fit: Fit) -> Section:
         Figure("fit-profile", "The profile likelihood, which gives the plain interval.", partial(_draw_profile, fit)),
         Figure("fit-shares", f"{shares}. A perfect fit lies on the dotted line.", partial(_draw_shares, fit)),
     ]
+    if all(estimate.status == "not identified" for estimate in fit.estimates):
+        del figures[0]  # the profile is level
     tables = [*_estimate_tables(fit), _shares_table(fit)]
     return Section("fit", "Fitted temperatures", text, figures, tables, fit.to_dict())
 
@@ -164,7 +166,7 @@ def _estimate_tables(fit: Fit) -> list[Table]:
     precisions = []
     temperatures = []
     for estimate, *own in zip(fit.estimates, *intervals.values(), strict=True):
-        precision = estimate.status if estimate.precision is None else f"{estimate.precision:.7g}"
+        precision = estimate.status if estimate.precision is None else show_amount(estimate.precision, digits=7)
         precisions.append([estimate.name, precision, *map(_span, own)])
         temperatures.append([estimate.name, estimate.temperature, *map(_temperature_span, own)])
     return [
@@ -175,10 +177,15 @@ def _estimate_tables(fit: Fit) -> list[Table]:
     ]
 
 
+def _count(count: float) -> float:
+    """A whole number is shown in full, and a weight to four digits."""
+    return int(count) if count % 1 == 0 else float(count)
+
+
 def _shares_table(fit: Fit) -> Table:
     has_games = _has_games(fit)
     rows = [
-        [*[one.game] * has_games, one.population, action, float(count), round(seen, 4), round(expected, 4)]
+        [*[one.game] * has_games, one.population, action, _count(count), round(seen, 4), round(expected, 4)]
         for one in pooled(fit.comparisons)
         for action, count, seen, expected in zip(one.actions, one.counts, one.observed, one.expected, strict=True)
     ]

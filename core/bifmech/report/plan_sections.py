@@ -26,6 +26,7 @@ from bifmech.planning.wording import (
     show_time,
     used_levers,
 )
+from bifmech.report.charts import is_flat
 from bifmech.report.parts import Figure, Section, Table, shown
 from bifmech.simulation.calendar import show_dates
 from bifmech.simulation.long_run import left_alone
@@ -95,7 +96,7 @@ def _price_of_margin(plan: Plan, found: Robustness) -> str:
     objective = plan.outcome.problem.settings.objective
     if objective == "effort":
         extra = plan.cost / found.cost_without_margin - 1
-        bare = f"{found.cost_without_margin:.4g} {plan.units['cost']}"
+        bare = show_amount(found.cost_without_margin, plan.units["cost"])
         return f" With no room for error the plan would cost {bare}, so that room adds {extra:.0%}."
     if found.net_present_value_without_margin is None:
         return ""
@@ -205,7 +206,8 @@ def alternatives(
             axes.set(xlabel=f"Deadline ({unit}s)", ylabel=headings[0])
 
         caption = "What haste costs: the least effort found for each deadline."
-        figures.append(Figure("frontier", caption, draw, (5.0, 3.0)))
+        if not is_flat([done.cost for _, done in frontier]):
+            figures.append(Figure("frontier", caption, draw, (5.0, 3.0)))
         rows = [
             [deadline, *measures(plan, done).values(), show_schedule(done.schedule, levers, unit)]
             for deadline, done in frontier
@@ -234,7 +236,7 @@ def assumptions(scenario: Scenario) -> Section:
         return (
             f"[{', '.join(map(value, item))}]"
             if isinstance(item, tuple)
-            else f"{item:.10g}"
+            else show_amount(item, digits=10)
             if isinstance(item, float)
             else shown(item)
         )

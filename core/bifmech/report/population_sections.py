@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -10,14 +9,16 @@ import numpy as np
 from bifmech.files.games import NamedGame
 from bifmech.kernels.arrays import Array
 from bifmech.kernels.layout import Layout
+from bifmech.planning.wording import show_amount
 from bifmech.populations.cooling import PopulationDiagram
 from bifmech.populations.game import PopulationGame
-from bifmech.report.charts import label_share, legend_below
+from bifmech.report.charts import is_flat, label_share, legend_below
 from bifmech.report.colours import COLOURS
-from bifmech.report.parts import Figure, Section, Table
+from bifmech.report.parts import Figure, Section, Table, shown
 from bifmech.report.shapes import can_draw, draw_states, grid_of_states
 
 _SHARE_COLUMNS = 10  # a terminal has room for so many; beyond, each population's most played actions stand in
+_DIGITS = 7  # of a temperature
 _MOST_PLAYED = 3
 _RARE = 0.005  # a share that would be printed as 0.00
 _TERMINAL_ROWS = 60  # a longer table is not printed
@@ -36,13 +37,18 @@ def population_section(
             partial(_draw_branches, game, diagram, own, named.actions[own], facts["temperature"]),
         )
         for own, name in enumerate(named.populations)
-        if game.actions[own] > 1
+        if game.actions[own] > 1 and (diagram.special_points or _moves(game, diagram, own))
     ]
-    if game.layout.dimensions and can_draw(game.layout):
+    if len(facts["equilibria"]) > 1 and can_draw(game.layout):
         caption = "Equilibria and their basins, at equal speeds."
         figures.insert(0, Figure("basins", caption, partial(_draw_basins, named, game, facts)))
     tables = [*_equilibrium_tables(named, facts), *_special_point_tables(facts)]
     return Section("analysis", "Equilibria and bifurcations", _sentences(game, facts, diagram), figures, tables, facts)
+
+
+def _moves(game: PopulationGame, diagram: PopulationDiagram, own: int) -> bool:
+    shares = np.hstack([game.layout.shares(branch.coordinates)[own] for branch in diagram.branches])
+    return not all(is_flat(action, size=1 / len(shares)) for action in shares)
 
 
 def _sentences(game: PopulationGame, facts: dict[str, Any], diagram: PopulationDiagram) -> list[str]:
@@ -70,7 +76,7 @@ def _sentences(game: PopulationGame, facts: dict[str, Any], diagram: PopulationD
     if not diagram.searched:
         sentences.append("The game is too large to search for branches, so only that from uniform play is followed.")
     if not facts["special_points"]:
-        sentences.append(f"No bifurcation was found at common temperatures from {low:.4g} to {high:.4g}.")
+        sentences.append(f"No bifurcation was found at common temperatures from {shown(low)} to {shown(high)}.")
     return sentences
 
 
@@ -96,7 +102,11 @@ def _equilibrium_tables(named: NamedGame, facts: dict[str, Any]) -> list[Table]:
         cells = np.concatenate(one["shares"]).tolist() if is_narrow else map(_most_played, named.actions, one["shares"])
         rows.append([number, *cells, one["stable"], one["from_uniform"], one["welfare"]])
     heat = facts["temperature"]
-    at = f"temperature {heat[0]:g}" if len(set(heat)) == 1 else "temperatures " + ", ".join(f"{one:g}" for one in heat)
+    at = (
+        f"temperature {show_amount(heat[0], digits=_DIGITS)}"
+        if len(set(heat)) == 1
+        else "temperatures " + ", ".join(show_amount(one, digits=_DIGITS) for one in heat)
+    )
     caption = f"Quantal response equilibria at {at}. Gambit's is the one from uniform play."
     tables = [Table("qre", caption, columns, rows)]
     if len(rows) > _TERMINAL_ROWS:
@@ -114,11 +124,15 @@ def _equilibrium_tables(named: NamedGame, facts: dict[str, Any]) -> list[Table]:
 
 def _special_point_tables(facts: dict[str, Any]) -> list[Table]:
     rows = [
-        [point["kind"].capitalize(), f"{point['temperature']:.7g}", f"{1 / point['temperature']:.7g}"]
+        [
+            point["kind"].capitalize(),
+            show_amount(point["temperature"], digits=_DIGITS),
+            show_amount(1 / point["temperature"], digits=_DIGITS),
+        ]
         for point in facts["special_points"]
     ]
     low, high = facts["span"]
-    caption = f"Bifurcations found at common temperatures from {low:.4g} to {high:.4g}."
+    caption = f"Bifurcations found at common temperatures from {shown(low)} to {shown(high)}."
     return [Table("special-points", caption, ["Kind", "Temperature", "1 / temperature"], rows)] if rows else []
 
 
@@ -153,7 +167,7 @@ def _draw_branches(
             style, width = ("-", 1.8) if branch.stable else ("--", 0.9)
             axes.plot(branch.parameter, along[action], style, color=colour, linewidth=width)
         if len(drawn) > 1:
-            axes.plot([], [], color=colour, label=fill(actions[action], 20))
+            axes.plot([], [], color=colour, label=actions[action])
     axes.plot([], [], "-", color="black", label="Stable")
     axes.plot([], [], "--", color="black", linewidth=0.9, label="Unstable")
     for point in diagram.special_points:

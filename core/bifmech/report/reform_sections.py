@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from itertools import cycle, product
-from textwrap import fill
 from typing import Any
 
 from bifmech.domain.declaration import percent
@@ -13,7 +12,7 @@ from bifmech.planning.delay_reasons import show_span
 from bifmech.planning.instructions import rule_sentences
 from bifmech.planning.planner import Plan
 from bifmech.planning.wording import show_mean, show_schedule
-from bifmech.report.charts import label_share, label_time
+from bifmech.report.charts import label_share, label_time, legend_below
 from bifmech.report.colours import COLOURS
 from bifmech.report.course import main_row
 from bifmech.report.parts import Figure, Section, Table
@@ -21,8 +20,6 @@ from bifmech.report.plan_sections import measures, welfare_label
 from bifmech.simulation.outcome import Outcome
 from bifmech.studies.rivals import Rival
 
-_LEGEND_WIDTH = 40  # letters
-_LEGEND_LINE = 0.19  # inches
 _MOST_NAMED = 28  # in a legend; beyond it, colours and dashes would repeat
 
 
@@ -49,22 +46,24 @@ def _courses(plan: Plan, idle: Outcome, compared: Sequence[Comparison]) -> Figur
 
     def draw(canvas: Any) -> None:
         top, bottom = canvas.subplots(2, sharex=True)
-        for _, done, style in lines:
-            top.plot(done.time, shape.amounts(done.coordinates)[row], **style)
+        for name, done, style in lines:
+            top.plot(done.time, shape.amounts(done.coordinates)[row], label=name, **style)
             bottom.plot(done.time, done.welfare, **style)
+        if problem.level:
+            level = shape.named(problem.settings.reach)[row]
+            top.axhline(level, color=COLOURS[-1], linewidth=1, zorder=1, label="The level to reach")
         if shape.is_share(row):
-            label_share(top.yaxis, fill(shape.labels[row], 20))
+            label_share(top.yaxis, shape.labels[row])
         else:
-            top.set_ylabel(fill(shape.labels[row], 20))
-        bottom.set_ylabel(fill(welfare_label(problem.model.domain.words()), 20))
+            top.set_ylabel(shape.labels[row])
+        bottom.set_ylabel(welfare_label(problem.model.domain.words()))
         label_time(bottom.xaxis, problem)
-        names = [fill(name, _LEGEND_WIDTH) for name, _, _ in lines]
         if is_named:
-            canvas.legend(top.lines, names, loc="outside lower center", ncols=2)
+            legend_below(canvas, top)
 
-    legend = _LEGEND_LINE * sum(1 + len(name) // _LEGEND_WIDTH for name, _, _ in lines) / 2 if is_named else 0
     caption = "Each reform over time." + ("" if is_named else " There are too many to name; the table has each.")
-    return Figure("reforms", caption, draw, (7.0, 4.8 + legend))
+    caption += " The grey line is the level to reach." * bool(problem.level)
+    return Figure("reforms", caption, draw, (6.0, 5.2))
 
 
 def side_by_side(plan: Plan, idle: Outcome, compared: Sequence[Comparison]) -> Section:

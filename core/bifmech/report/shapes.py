@@ -1,7 +1,6 @@
 """The picture of a state space that fits its shape: a phase line, a triangle, or a portrait."""
 
 from collections.abc import Sequence
-from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from bifmech.kernels.arrays import Array
 from bifmech.kernels.layout import Layout
 from bifmech.report.charts import label_share
 from bifmech.report.colours import COLOURS, PALE
+from bifmech.report.wrapping import wrapped
 
 _UNSETTLED = "#EEEEEE"
 _LINE_POINTS = 801
@@ -96,7 +96,7 @@ def _draw_frame(axes: Any, layout: Layout, names: Sequence[str]) -> None:
         for corner, name, (rise, anchor) in zip(
             _CORNERS.T, names, ((8, "bottom"), (-8, "top"), (-8, "top")), strict=False
         ):
-            axes.annotate(fill(name, 20), corner, (0, rise), textcoords="offset points", ha="center", va=anchor)
+            axes.annotate(wrapped(name, 20), corner, (0, rise), textcoords="offset points", ha="center", va=anchor)
         axes.set(aspect="equal", xlim=(-0.15, 1.15), ylim=(-0.12, 0.98))
         axes.set_axis_off()
         return
@@ -104,7 +104,7 @@ def _draw_frame(axes: Any, layout: Layout, names: Sequence[str]) -> None:
         if row < layout.free_shares:
             label_share(axis, names[row])
         else:
-            axis.set_label_text(fill(names[row], 34))
+            axis.set_label_text(names[row])
         axis.set_view_interval(low - 0.02 * (high - low), high + 0.02 * (high - low), ignore=True)
     if layout.dimensions == 1:
         axes.axhline(0, color="black", linewidth=0.8)

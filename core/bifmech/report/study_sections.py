@@ -11,12 +11,15 @@ from bifmech.planning.wording import listed, show_amount
 from bifmech.report.colours import COLOURS
 from bifmech.report.parts import Figure, Section, Table
 from bifmech.report.plan_sections import schedule_table
+from bifmech.report.wrapping import wrapped
 from bifmech.simulation.problem import Problem
 from bifmech.studies.cohort import Cohort
 from bifmech.studies.sensitivity import Sensitivity
 from bifmech.studies.sweep import Sweep
 from bifmech.studies.worth import Worth
 
+_NAME_WIDTH = 20  # letters
+_NAME_LINE = 0.18  # inches
 _VERDICTS = dict(
     zip(("switch", "impossible", "hold", "not-found", "fragile", "reach", "failed", "no-gain"), COLOURS, strict=True)
 )
@@ -88,9 +91,11 @@ def sweep_section(sweep: Sweep, units: dict[str, str], welfare: str) -> Section:
         canvas.colorbar(_cells(axes, switching, names, "shown", cmap="cividis"), label=measures[mapped])
 
     figures = [Figure("regimes", "The verdict in each scenario.", along if len(names) == 1 else regimes, (5.5, 4.2))]
+    if len(palette) == 1 and (len(names) > 1 or all(frame[column].nunique() <= 1 for column in measures)):
+        figures = []  # the sentence says as much
     if sweep.gridded and len(names) == 2 and palette.keys() & {"switch", "fragile", "reach", "delay"}:
         caption = f"The {mapped.replace('_', ' ')} of a temporary schedule, where there is one."
-        figures.append(Figure("sweep-cost", caption, costs, (5.5, 4.2)))
+        figures += [Figure("sweep-cost", caption, costs, (5.5, 4.2))] * (frame[mapped].nunique() > 1)
     facts = sweep.to_dict()
     text = (
         f"{len(frame):,} scenarios, each with a plan of its own: "
@@ -122,13 +127,23 @@ def _worth_in_words(worth: Worth, units: dict[str, str]) -> str:
         f"Its mean net present value is {show_amount(worth.net_present_value, currency, signed=True)} (90% of members "
         f"lie between {low} and {high}), and it pays back for {percent(worth.pays_back)} of them"
     )
-    text += "." if worth.payback is None else f", after a median of {worth.payback:.3g} {units['time']}s."
+    text += "." if worth.payback is None else f", after a median of {show_amount(worth.payback)} {units['time']}s."
     if worth.money is not None:
         text += f" It pays out or raises {show_amount(worth.money, currency)} on average."
     if worth.losers:
         losers = listed([f"{name} in {percent(share)}" for name, share in worth.losers.items()])
         text += f" Who loses: {losers} of members."
     return text
+
+
+def _saving(own: Any) -> str:
+    """With its interval, counted in the same direction."""
+    sign, direction = (1, "less") if own.saving >= 0 else (-1, "more")
+    interval = ""
+    if own.saving_interval:
+        low, high = sorted(sign * end for end in own.saving_interval)
+        interval = f" (95% interval {low:.0%} to {high:.0%})"
+    return f"{abs(own.saving):.0%}{interval} {direction} than the single schedule's"
 
 
 def cohort_section(cohort: Cohort, problem: Problem) -> Section:
@@ -165,7 +180,7 @@ def cohort_section(cohort: Cohort, problem: Problem) -> Section:
             else f"No single schedule was found that {works} {best.goal:.0%} of the stuck members. The closest"
         )
         text.append(
-            f"{opening} costs {best.cost:.4g} {units['cost']}. On members that it was not fitted to, "
+            f"{opening} costs {show_amount(best.cost, units['cost'])}. On members that it was not fitted to, "
             f"it {works} {best.fresh}."
         )
         if best.worth:
@@ -175,12 +190,7 @@ def cohort_section(cohort: Cohort, problem: Problem) -> Section:
     if own := cohort.individual:
         text.append(f"Planned one by one with no margin, {own.planned} of {own.tried} stuck members meet the goal.")
         if own.saving is not None:
-            change = f"{abs(own.saving):.0%} {'less' if own.saving >= 0 else 'more'}"
-            text[-1] += f" Their mean cost is {own.mean_cost:.4g} {units['cost']}, {change} than the single schedule's."
-        if own.saving_interval:
-            text[-1] += (
-                f" The 95% interval of that saving is {own.saving_interval[0]:.0%} to {own.saving_interval[1]:.0%}."
-            )
+            text[-1] += f" Their mean cost is {show_amount(own.mean_cost or 0.0, units['cost'])}, {_saving(own)}."
     if cohort.counts["failed"]:
         text.append(
             f"{cohort.counts['failed']:,} members failed, the first with: "
@@ -219,34 +229,44 @@ def cohort_section(cohort: Cohort, problem: Problem) -> Section:
         "cohort",
         "Members by outcome" + (" (the first 3,000)." if len(frame) > 3000 and len(names) > 1 else "."),
         draw,
-        (7.0, 4.0),
+        (6.0, 4.0),
     )
-    return Section("cohort", "Cohort", text, [figure], tables, cohort.to_dict())
+    return Section("cohort", "Cohort", text, [figure] * (len(present) > 1), tables, cohort.to_dict())
+
+
+def _index(share: float, half_width: float) -> str:
+    return f"{share:z.3f} ({share - half_width:z.3f} to {share + half_width:z.3f})"
 
 
 def sensitivity_section(found: Sensitivity) -> Section:
     frame = found.frame
+    names = [wrapped(name, _NAME_WIDTH) for name in frame["parameter"].unique()]
 
     def draw(canvas: Any) -> None:
         outputs = frame.groupby("output", sort=False)
         for axes, (output, part) in zip(
-            canvas.subplots(1, len(outputs), sharey=True, squeeze=False)[0], outputs, strict=True
+            canvas.subplots(len(outputs), sharex=True, squeeze=False)[:, 0], outputs, strict=True
         ):
             places = np.arange(len(part))
             for shift, column, label in ((-0.2, "first_order", "Alone"), (0.2, "total", "With interactions")):
                 axes.barh(places + shift, part[column], 0.4, xerr=part[f"{column}_95"], label=label)
-            axes.set(
-                title=output.capitalize(), xlabel="Share of variance", yticks=places, yticklabels=part["parameter"]
-            )
+            axes.set(title=output.capitalize(), yticks=places, yticklabels=names)
+        axes.set_xlabel("Share of variance")
         canvas.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=2)
 
     text = (
         f"Sobol indices from {len(found.plans):,} plans, with each parameter uniform over its range. Cost is that of "
         "the plan recommended, which is zero where there is none. Wide intervals call for more samples."
     )
-    size = (8.0, 2.2 + 0.4 * frame["parameter"].nunique())
+    lines = max((len(name.splitlines()) for name in names), default=0)
+    size = (6.0, 0.9 + frame["output"].nunique() * (0.6 + _NAME_LINE * (lines + 1) * len(names)))
     figures = [Figure("sensitivity", "What drives the cost and the outcome, with 95% intervals.", draw, size)] * (
         len(frame) > 0
     )
-    table = Table.of_frame("sensitivity", "Sobol indices and the half-widths of their 95% intervals.", frame)
+    rows = [
+        [one.output, one.parameter, _index(one.first_order, one.first_order_95), _index(one.total, one.total_95)]
+        for one in frame.itertuples()
+    ]
+    columns = ["Output", "Parameter", "Alone", "With interactions"]
+    table = Table("sensitivity", "Sobol indices, with 95% intervals.", columns, rows)
     return Section("sensitivity", "Sensitivity", [text, *found.notes], figures, [table], found.to_dict())

@@ -3,7 +3,6 @@
 import math
 from functools import partial
 from itertools import cycle, product
-from textwrap import fill, shorten
 from typing import Any
 
 import numpy as np
@@ -13,17 +12,21 @@ from bifmech.planning.wording import show_amount, show_mean
 from bifmech.report.charts import as_percent
 from bifmech.report.colours import COLOURS
 from bifmech.report.parts import Figure, Section, Table
+from bifmech.report.wrapping import wrapped
 from bifmech.simulation.events import Event
 from bifmech.simulation.problem import Problem
 from bifmech.studies.shares import Mean, Share
 from bifmech.studies.trial import Arm, Trial
 
 _WIDTH = 8.0  # inches
-_RISK_LINE = 0.2
+_CURVES_WIDTH = 6.0
+_RISK_LINE = 0.24
+_ROW_GAP = 0.4  # lines
 _PANEL_HEIGHT = 2.1
 _MOST_COLUMNS = 3
 _MOST_STEPS = 600  # of a curve as drawn; more could not be told apart
-_NAME_WIDTH = 28  # letters
+_NAME_WIDTH = 20  # letters
+_NO_RESPONSE = 0.01  # a change of less is no bar to see
 _PAST_THE_LAST = 1.05
 
 
@@ -41,9 +44,22 @@ def _spread(count: int) -> Any:
     return np.unique(np.linspace(0, count - 1, _MOST_STEPS).astype(int))
 
 
+def _name_lines(trial: Trial) -> Any:
+    """How many lines each arm's name takes beside its numbers at risk."""
+    return np.array([len(wrapped(arm.name, _NAME_WIDTH).splitlines()) for arm in trial.arms])
+
+
+def _risk_height(trial: Trial) -> float:
+    return float(_RISK_LINE * (_name_lines(trial).sum() + 1))
+
+
+def _responds(rows: Any) -> bool:
+    return bool((rows["best_response"].abs() > _NO_RESPONSE).any())
+
+
 def _kaplan_meier(trial: Trial, problem: Problem, canvas: Any) -> None:
     words = problem.model.domain.words()
-    axes, below = canvas.subplots(2, height_ratios=[3, _RISK_LINE * (len(trial.arms) + 1)])
+    axes, below = canvas.subplots(2, height_ratios=[3, _risk_height(trial)])
     end = min(_PAST_THE_LAST * trial.frame["time"].max(), trial.follow_up) or trial.follow_up
     for arm, style in zip(trial.arms, _styles(trial), strict=True):
         curve = arm.survival
@@ -59,11 +75,13 @@ def _kaplan_meier(trial: Trial, problem: Problem, canvas: Any) -> None:
     as_percent(axes.yaxis)
     ticks = [tick for tick in axes.get_xticks() if 0 <= tick <= end]
     axes.set_xticks(ticks)
-    below.set(xlim=(0, end), ylim=(len(trial.arms) - 0.5, -0.5), xticks=[], frame_on=False)
+    heights = _name_lines(trial) + _ROW_GAP
+    rows = heights.cumsum() - heights / 2
+    below.set(xlim=(0, end), ylim=(heights.sum(), 0), xticks=[], frame_on=False)
     below.set_title("Number at risk", loc="left", fontsize="small")
-    below.set_yticks(range(len(trial.arms)), [shorten(arm.name, _NAME_WIDTH, placeholder="…") for arm in trial.arms])
+    below.set_yticks(rows, [wrapped(arm.name, _NAME_WIDTH) for arm in trial.arms])
     below.tick_params(length=0, pad=22)
-    for row, (arm, style, label) in enumerate(zip(trial.arms, _styles(trial), below.get_yticklabels(), strict=True)):
+    for row, arm, style, label in zip(rows, trial.arms, _styles(trial), below.get_yticklabels(), strict=True):
         label.set_color(style["color"])
         times = _rows_of(trial, arm)["time"]
         for tick in ticks:
@@ -78,9 +96,9 @@ def _grid(trial: Trial) -> tuple[int, int]:
 def _panels(trial: Trial, canvas: Any) -> list[Any]:
     panels = list(canvas.subplots(*_grid(trial), sharex=True, sharey=True, squeeze=False).flat)
     for spare in panels[len(trial.arms) :]:
-        spare.set_axis_off()
+        spare.remove()
     for axes, arm in zip(panels, trial.arms, strict=False):
-        axes.set_title(fill(arm.name, _NAME_WIDTH))
+        axes.set_title(arm.name)
     return panels[: len(trial.arms)]
 
 
@@ -90,6 +108,8 @@ def _waterfall(trial: Trial, problem: Problem, canvas: Any) -> None:
         kept = _spread(len(responses))
         axes.stairs(responses[kept], np.append(kept, len(responses)), fill=True, color=style["color"])
         axes.axhline(0, color="black", linewidth=0.8)
+        if not _responds(_rows_of(trial, arm)):
+            axes.text(0.5, 0.5, f"No change is over {_NO_RESPONSE:.0%}", ha="center", transform=axes.transAxes)
         as_percent(axes.yaxis)
     canvas.supxlabel(f"{problem.model.domain.words().member.capitalize()}s, by response", fontsize="medium")
     canvas.supylabel("Best response", fontsize="medium")
@@ -197,7 +217,7 @@ def trial_section(trial: Trial, problem: Problem) -> Section:
             "kaplan-meier",
             "Kaplan-Meier curves with 95% bands. A tick marks those censored at the end.",
             partial(_kaplan_meier, trial, problem),
-            (_WIDTH, 3.9 + _RISK_LINE * (len(trial.arms) + 1)),
+            (_CURVES_WIDTH, 3.9 + _risk_height(trial)),
         ),
         Figure(
             "waterfall",
@@ -213,4 +233,7 @@ def trial_section(trial: Trial, problem: Problem) -> Section:
             size,
         ),
     ]
+    if not _responds(trial.frame):
+        figures = [figure for figure in figures if figure.name != "waterfall"]
+        text.append(f"No {words.member}'s best change in {condition.gauge.title} is over {_NO_RESPONSE:.0%}.")
     return Section("trial", "Virtual trial", text, figures, _tables(trial, problem), trial.to_dict())

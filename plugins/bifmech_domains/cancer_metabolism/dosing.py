@@ -33,7 +33,7 @@ def course(study: Study) -> Section:
             middle.plot(done.time, done.exposure[lever.name] / volume, color=colour, linewidth=1.2)
         top.set(ylabel="Dose (mg)", xlim=(-0.01 * span, span))
         middle.set_ylabel("Concentration\n(mg/L)" + "\nor intensity" * bool(domain.exposures))
-        top.legend(loc="upper right")
+        legend_below(canvas, top)
         for axes, name in zip(bottom, targets, strict=True):
             axes.plot(done.time, treated[name], color="black", linewidth=1.2)
             axes.set_ylabel(_NAMES[name].replace(" ", "\n", 1))
@@ -49,7 +49,7 @@ def course(study: Study) -> Section:
     if doses and targets:
         figures.insert(
             0,
-            Figure("dose-to-effect", "From dose to concentration to effect.", pathway, (8.0, 2.9 + 1.3 * len(targets))),
+            Figure("dose-to-effect", "From dose to concentration to effect.", pathway, (6.0, 2.9 + 1.3 * len(targets))),
         )
     text, tables, facts = calendar(study)
     return Section("dosing", "The course of treatment", text, figures, tables, facts)

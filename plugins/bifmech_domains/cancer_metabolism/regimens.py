@@ -82,7 +82,7 @@ def _relapse_in_words(done: Outcome, found: dict[str, Any]) -> str:
     if found["days_to_relapse"] is None:
         return "no relapse" if done.switches else done.lasting_effect
     days = found["days_to_relapse"]
-    return f"{abs(days):.3g} days {'after' if days >= 0 else 'before'} {found['counted_from']}"
+    return f"{Table.shown(abs(days))} days {'after' if days >= 0 else 'before'} {found['counted_from']}"
 
 
 def section(study: Study) -> Section:

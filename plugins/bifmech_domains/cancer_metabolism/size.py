@@ -14,7 +14,7 @@ def _doubling(study: Study, outcome: Outcome) -> str:
     rate = float(study.domain.growth_rate({lever.name: 0.0 for lever in study.levers}, x, y))
     if not rate:
         return "stays the same size"
-    return f"{'doubles' if rate > 0 else 'halves'} every {math.log(2) / abs(rate):.3g} days"
+    return f"{'doubles' if rate > 0 else 'halves'} every {Table.shown(math.log(2) / abs(rate))} days"
 
 
 def section(study: Study) -> Section:
@@ -31,7 +31,7 @@ def section(study: Study) -> Section:
         untreated, treated = times["Untreated"], times.get("With the plan")
         if untreated is not None and treated is not None:
             gained[end] = treated - untreated
-            change = f"{abs(gained[end]):.3g} days {'longer' if gained[end] >= 0 else 'less'}"
+            change = f"{Table.shown(abs(gained[end]))} days {'longer' if gained[end] >= 0 else 'less'}"
             text.append(f"With the plan it takes {change} to {'reach progression' if end == 'progression' else end}.")
     rows = [
         [name, *(times[name] or "never" for times in days.values()), _doubling(study, done)]

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bifmech import COLOURS, Figure, Numbers, Outcome, Section, Study, legend_below
+from bifmech import COLOURS, Figure, Numbers, Outcome, Section, Study, Table, legend_below
 from bifmech_domains.panels import left_out, panels_for, size_for
 from bifmech_domains.welfare import break_even, by_year, party_names
 
@@ -39,8 +39,8 @@ def appraisal(study: Study, baseline: Outcome, reform: Outcome) -> Section:
     text = [
         *study.worth(reform),
         sensitivity,
-        f"The reform changes revenue by {revenue:+,.4g} {domain.currency} over {horizon:g} years, undiscounted. "
-        f"{_REBATES[domain.rebate]}, and {funds} "
+        f"The reform changes revenue by {'+' * (revenue >= 0)}{Table.shown(revenue)} {domain.currency} "
+        f"over {horizon:g} years, undiscounted. {_REBATES[domain.rebate]}, and {funds} "
         "(the parameters rebate and cost_of_funds).",
     ]
 

@@ -45,7 +45,7 @@ def section(study: Study) -> Section:
             lever.name for lever in study.levers if any(step.levers[lever.name] != lever.baseline for step in steps)
         }
         who = min((who for who in groups if smallest[who]), key=lambda who: (set(groups[who]) != used, smallest[who]))
-        figures.append(_map(study, who, groups[who]))
+        figures += _map(study, who, groups[who])
     if len(study.plan().start) <= _MOST_COORDINATES:
         figure, table = _laffer(study)
         figures.append(figure)
@@ -77,7 +77,8 @@ def _with_losses(domain: Any) -> list[str]:
     return list(dict.fromkeys(name for name, table in tables if np.min(table) < 0))
 
 
-def _map(study: Study, who: str, names: list[str]) -> Figure:
+def _map(study: Study, who: str, names: list[str]) -> list[Figure]:
+    """None where every tax tried has the same outcome."""
     lever = study.lever(names[0])
     rates = np.linspace(lever.baseline, max(0.95, lever.high), _MAP_RATES)
     tipping = study.tipping_map(names, rates, np.linspace(0, study.settings.horizon, _MAP_DURATIONS))
@@ -89,7 +90,7 @@ def _map(study: Study, who: str, names: list[str]) -> Figure:
         legend_below(canvas, axes)
 
     caption = f"Which constant taxes on {who} switch the economy for good, with no margin."
-    return Figure("rate-against-duration", caption, draw)
+    return [Figure("rate-against-duration", caption, draw)] if 0 < tipping.lasts.mean() < 1 else []
 
 
 def _revenue(study: Study, taxed: Lever) -> Callable[..., Numbers]:
@@ -114,7 +115,7 @@ def _laffer(study: Study) -> tuple[Figure, Table]:
         for axes, lever, diagram in zip(panels, levers, diagrams, strict=False):
             draw_branches(axes, diagram, _revenue(study, lever))
             label_lever(axes.xaxis, lever)
-        canvas.supylabel(heading.replace(" (", "\n("), fontsize="medium", ha="center")
+        panels[0].set_ylabel(heading)
         legend_below(canvas, *panels)
 
     rows = []

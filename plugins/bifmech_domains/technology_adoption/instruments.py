@@ -10,6 +10,7 @@ from bifmech_domains.technology_adoption.model import mean_share
 
 _ASSUMED_TAX_CAP = 0.8
 _LEVEL_DIGITS = 4
+_NO_CHANGE = 1e-4  # in a share; states that settle closer are one equilibrium
 _SUCCESSES = ("switch", "reach")
 
 
@@ -50,12 +51,16 @@ def which_side(study: Study) -> Section:
     text = "No subsidy alone was found that meets your goal within your limits."
     if paid:
         money, title = min(paid)
-        text = f"Of the subsidies by themselves, the cheapest is '{title}', at {money:,.4g} {currency}."
+        text = f"Of the subsidies by themselves, the cheapest is '{title}', at {Table.shown(money)} {currency}."
     if len(subsidies) > 1:
         name = "Both subsidies" if len(subsidies) == 2 else "All subsidies"
         both = facts["both"] = _least_money(study, [lever.name for lever in subsidies])
         rows.append([name, None, both["verdict"], both["in_words"], both["money"], both["net_present_value"]])
-        text += f" With {name.lower()} allowed it takes {both['money']:,.4g}." if both["verdict"] in _SUCCESSES else ""
+        text += (
+            f" With {name.lower()} allowed it takes {Table.shown(both['money'])}."
+            if both["verdict"] in _SUCCESSES
+            else ""
+        )
     columns = [
         "Instrument, alone",
         "Smallest level that tips, given time",
@@ -126,6 +131,9 @@ def subsidy_against_tax(study: Study) -> Section:
         "subsidy-against-tax",
         "Where adoption settles after each instrument has moved a given sum.",
         draw,
-        (5.0, 3.4 + 0.2 * len(curves)),
+        (5.0, 3.8),
     )
-    return Section("subsidy-against-tax", "Subsidy against tax", text, [figure], [table])
+    tips = any(np.ptp(settled) > _NO_CHANGE for _, settled in curves.values())
+    if not tips:
+        text.append("None of them changes where adoption settles.")
+    return Section("subsidy-against-tax", "Subsidy against tax", text, [figure] * tips, [table])

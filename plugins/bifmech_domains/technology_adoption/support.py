@@ -61,24 +61,24 @@ def sections(study: Study) -> list[Section]:
     standing = idle.integral(sum(domain.accounts(domain.along(idle))["subsidies"]))
     sensitivity, facts = break_even(done)
     budget = spent["subsidies"] + spent["programmes"]
-    pays = f"pays out {budget:,.4g} {domain.currency}"
+    pays = f"pays out {Table.shown(budget)} {domain.currency}"
     if standing:
         text = [
             f"With the standing subsidy, the treasury {pays} over {study.settings.horizon:g} years, against "
-            f"{standing:,.4g} without the reform."
+            f"{Table.shown(standing)} without the reform."
         ]
     elif plan.verdict == "hold":
         text = [f"Over the first {end:.6g} years, support {pays}."]
     else:
         text = [f"Support ends at year {end:.6g}, and {pays}."]
     if spent["revenue"]:
-        text[0] += f" Taxes raise {spent['revenue']:,.4g}."
+        text[0] += f" Taxes raise {Table.shown(spent['revenue'])}."
     text[0] += " A subsidy's level is what it would cost if a whole side adopted; only adopters are paid."
     if done.halfway:
         sooner, unaided = done.halfway
         text.append(
-            f"The market would tip anyway. With the plan it is halfway there after {sooner:.3g} years rather than "
-            f"{unaided:.3g}, a gain of {unaided - sooner:.3g} years."
+            f"The market would tip anyway. With the plan it is halfway there after {Table.shown(sooner)} years "
+            f"rather than {Table.shown(unaided)}, a gain of {Table.shown(unaided - sooner)} years."
         )
     regardless = windfall(study, done)
     if regardless is not None:
