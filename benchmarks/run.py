@@ -10,10 +10,12 @@ def main():
     import commands
     import kernels
     import planning
+    import populations
     import shapes
 
     parts = {"kernels": kernels.main, "planning": planning.main, "commands": commands.main, "scale": commands.scale}
     parts["shapes"] = shapes.main
+    parts["populations"] = populations.main
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; default: all")
     parser.add_argument("--seed", type=int, default=2027)
