@@ -1,10 +1,17 @@
-"""Rewrites what is generated: docs/parameters.md, the gallery, and the README's picture."""
+"""Rewrites what is generated: docs/parameters.md, the manual's pictures, and the gallery."""
 
 import inspect
 import json
 import shutil
+import subprocess
+import sys
 import tempfile
+from contextlib import chdir
 from pathlib import Path
+
+import click
+from blocks import blocks
+from PIL import Image
 
 import bifmech
 from bifmech.api.fit_table import FitSettings
@@ -16,13 +23,32 @@ from bifmech.studies.sensitivity import SensitivitySettings
 from bifmech.studies.sweep import SweepSettings
 from bifmech.studies.trial import TrialSettings
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).resolve().parent.parent
 GALLERY = {
     "taxation": "tax-section-6-2",
     "technology-adoption": "adoption-electric-vehicles",
     "cancer-metabolism": "cancer-short-course",
     "tumour-competition": "tumour-adaptive-therapy",
 }
+# For each page, the opening words of a command on it, and the name here of each figure that is taken from its report.
+PICTURES = {
+    "README.md": {
+        "plan tumour-adaptive-therapy": {"comparisons": "readme-tumour"},
+        "plan adoption-electric-vehicles": {"timeline": "readme-market"},
+    },
+    "docs/tutorial-oncology.md": {
+        "plan patient.toml": {"cell-types": "tumour-cells"},
+        "calibrate visits.toml": {"calibration-fit": "tumour-fit"},
+        "trial patient.toml": {"kaplan-meier": "tumour-trial"},
+    },
+    "docs/tutorial-economics.md": {
+        "plan market.toml": {"timeline": "market-timeline", "phase-portrait": "market-basins"},
+        "calibrate sales.toml": {"calibration-fit": "market-fit"},
+    },
+    "docs/tutorial-plugin.md": {"plan fishery/example.toml": {"phase-portrait": "fishery-basins"}},
+}
+SHRINK = 0.6  # from a report's 200 dots an inch to about the width of a page of text
+PALETTE = 128  # colours: enough for smooth lines, at a third of the bytes
 
 
 def path_of(title):
@@ -74,22 +100,55 @@ def parameters_page():
     return "\n".join(lines)
 
 
-def main():
-    from playwright.sync_api import sync_playwright
-
+def write_parameters():
     (ROOT / "docs/parameters.md").write_text(parameters_page(), "utf-8")
+
+
+def save_small(figure, name):
+    image = Image.open(figure).convert("RGB")
+    small = image.resize((round(SHRINK * image.width), round(SHRINK * image.height)), Image.Resampling.LANCZOS)
+    small.quantize(PALETTE, Image.Quantize.MAXCOVERAGE).save(ROOT / f"docs/pictures/{name}.png", optimize=True)
+
+
+def draw_page(page, wanted):
+    """Saves the page's files in the current folder, and runs its commands there, with `run` for `plan`."""
+    commands = {}
+    for block in blocks(page):
+        if block.file:
+            block.save()
+        commands |= {" ".join(command[:2]): command for command in block.commands()}
+    for opening, figures in wanted.items():
+        verb, *rest = commands[opening]
+        folder = Path(tempfile.mkdtemp(dir="."))
+        arguments = ["run" if verb == "plan" else verb, *rest, "--output", folder, "--figures", "png"]
+        subprocess.run([sys.executable, "-m", "bifmech", *arguments], check=True, stdout=subprocess.DEVNULL)
+        for figure, name in figures.items():
+            save_small(folder / f"figures/{figure}.png", name)
+
+
+def write_pictures():
+    for page, wanted in PICTURES.items():
+        with tempfile.TemporaryDirectory() as folder, chdir(folder):
+            draw_page(ROOT / page, wanted)
+
+
+def write_gallery():
     gallery = ROOT / "reports/gallery"
     gallery.mkdir(parents=True, exist_ok=True)
     for name in GALLERY.values():
         with tempfile.TemporaryDirectory() as folder:
             shutil.copy(bifmech.load(name).report(folder) / "report.html", gallery / f"{name}.html")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
-        )
-        page = browser.new_page(viewport={"width": 1100, "height": 700})
-        page.goto((gallery / "cancer-short-course.html").as_uri())
-        page.locator("header").screenshot(path=ROOT / "docs/report.png")
+
+
+PARTS = {"parameters": write_parameters, "pictures": write_pictures, "gallery": write_gallery}
+
+
+@click.command()
+@click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
+def main(parts):
+    """Rewrite these parts; by default, all."""
+    for part in parts or PARTS:
+        PARTS[part]()
 
 
 if __name__ == "__main__":
