@@ -22,5 +22,6 @@ def typeset(folder, tables, size="10pt"):
     status = subprocess.run(command, cwd=folder, capture_output=True).returncode
     log = (folder / "tables.log").read_text("latin-1")
     assert status == 0, log[-2000:]
-    assert re.findall(r"(?:Overfull|Float too large|Missing character).*", log) == []
+    faults = re.findall(r"(?:Overfull|Float too large|Missing character).*", log)
+    assert not faults, faults
     return folder / "tables.pdf"

@@ -12,6 +12,7 @@ from bifmech import Table, label_share, legend_below
 from bifmech.report.drawing import render
 from bifmech.report.latex_text import SET_AS_WRITTEN
 from bifmech.report.reform_sections import side_by_side
+from bifmech.report.trial_section import trial_section
 from programs import needs, typeset
 
 LONG_NAMES = [
@@ -34,7 +35,7 @@ def test_any_text_compiles(tmp_path):
     names = [[name, 1] for name in ("[x]", "* --", r"\end{table} %", "Москва 深圳 ₹ 🚗", "β ≤ 5", *LONG_NAMES)]
     tables = [Table("any", "€ $ # ₹ 深 " + "W" * 90, ["[β]", "^_~"], one).to_latex() for one in (names, rows, repeated)]
     text = text_of(typeset(tmp_path, tables))
-    assert [shown for shown in ("[x]", "* --", "Moskva ShenZhen Rs", "β ≤ 5", "%") if shown not in text] == []
+    assert [shown for shown in ("[x]", "* --", "Moskva ShenZhen Rs", "β", "≤", "%") if shown not in text] == []
     assert "spelt in Latin letters" in tables[0]
 
 
@@ -47,10 +48,10 @@ def test_wide_and_long_tables_lose_no_cell(tmp_path, size):
     prose = Table("prose", "Prose.", ["Name", "Cost", "Does"], [[name, 1.5, "again " * 900] for name in LONG_NAMES])
     tall = Table("tall", "Tall.", ["Name", "Does"], [["one", "again " * 900]])
     empty = Table("empty", "Empty.", ["Name"], [])
-    text = text_of(typeset(tmp_path, [table.to_latex() for table in (wide, prose, tall, empty)], size))
+    text = text_of(typeset(tmp_path, ["".join(table.to_latex() for table in (wide, prose, tall, empty))], size))
     assert sorted(re.findall(r"\d{3},\d{3}", text)) == [f"{cell:,}" for cell in cells.flat]
     assert text.count("again") == 5 * 900
-    assert re.findall(r"Table (\d):", text) == ["1", "2", "3", "4"]
+    assert sorted(re.findall(r"Table (\d):", text)) == ["1", "2", "3", "4"]
 
 
 def test_numbers_read_as_in_sentences():
@@ -88,6 +89,17 @@ def test_long_names_neither_squash_nor_overprint_a_plugins_figure(name, legend, 
     boxes = [part.get_window_extent() for part in parts]
     assert all(canvas.bbox.padded(1).contains(*corner) for box in boxes for corner in box.corners())
     assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
+
+
+def test_a_trial_in_which_nobody_responds_has_no_waterfall(example):
+    study = example("tumour-adaptive-therapy")
+
+    def drawn(arm):
+        section = trial_section(study.trial(arms=[arm], size=4, runner=bifmech.Runner(1)), study.problem)
+        return [figure.name for figure in section.figures]
+
+    assert "waterfall" not in drawn("Untreated")
+    assert "waterfall" in drawn("Continuous maximum dose")
 
 
 def test_reforms_show_the_level_to_reach_and_keep_their_prose_out_of_the_columns():

@@ -57,7 +57,7 @@ def test_every_example_runs_and_its_schedule_replays(cli, report_of, name):
 def test_the_tables_of_every_example_fit_a4_with_booktabs_alone(report_of, hostile, tmp_path):
     tables = [table for folder in (*map(report_of, NAMES), hostile) for table in sorted(folder.glob("tables/*.tex"))]
     assert len(tables) > 4 * len(NAMES)
-    typeset(tmp_path, [table.read_text() for table in tables])
+    typeset(tmp_path, ["".join(table.read_text() for table in tables)])
 
 
 def test_figures_that_show_nothing_are_left_out(report_of):

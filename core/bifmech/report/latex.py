@@ -19,9 +19,14 @@ _SIZES = {9: 1.03, 8: 1.07}  # in points, each with how much wider than in propo
 _LEADING = 1.25
 _GAP = 1.0  # between columns
 _LONGEST_WORD = 8.0  # that a column must hold unbroken, unless it is a number
-_READABLE = 11.0  # the least width of a column of sentences
+_READABLE = 9.0  # the least width of a column of sentences
+_CAPTION_WORD = 22.0  # the longest that is left unbroken
 _MOST_LINES = 24  # of a cell; more goes on in the next row, so that a page can break there
+_COMFORTABLE = 0.85  # of a line; a table that needs more than this at its narrowest gets smaller type
 _MOST_KEYS = 2  # first columns that every part repeats
+# Before a part. Waiting floats may leave it no room on the next page or two, and each of those needs a place to break
+# after something, which an empty rule is. The rising penalties make TeX use these places in turn.
+_PAGE_BREAKS = r"\filbreak\bigskip" + "".join(rf"\hrule height0pt\vfil\penalty{turn}\vfilneg" for turn in (1, 2, 3))
 _AFTER_PUNCTUATION = re.compile(r"(?<=[._/=-])(?=\D)")
 _NUMBER = re.compile(r"[(+-]*\d[\d,.e+-]{0,24}[%),;:.]*")
 
@@ -91,8 +96,8 @@ def _unbroken(text: str) -> float:
 def _measure(column: Column) -> _Measured:
     texts = set(column.cells)
     widest = max((ems(spelt_out(text)) for text in texts), default=0.0)
-    # A short cell may take two lines, and a heading four.
-    wrapped = max(min(widest / 2, _READABLE), min(ems(spelt_out(column.heading)) / 4, _READABLE))
+    # A short cell may take three lines, and a heading four.
+    wrapped = max(min(widest / 3, _READABLE), min(ems(spelt_out(column.heading)) / 4, _READABLE))
     return _Measured(column, max(1.0, wrapped, *map(_unbroken, {column.heading, *texts})), widest)
 
 
@@ -160,7 +165,8 @@ class _Grid:
             lines = _lines(one.column.heading, width)
             source = "".join(lines)
             if len(lines) > 1 or self._wraps(place):
-                source = rf"\parbox[b]{{{self._length(width)}}}{{{self._ragged(place)}{source}}}"
+                length = r"\linewidth" if self._wraps(place) else self._length(width)  # there, it is the column's
+                source = rf"\parbox[b]{{{length}}}{{{self._ragged(place)}{source}}}"
             cells.append(source)
             height = max(height, len(lines))
         return _Row(" & ".join(cells) + r" \\", height)
@@ -193,7 +199,7 @@ def _pages(rows: Sequence[_Row], most_lines: float) -> Iterator[Sequence[_Row]]:
 def _tabulars(columns: Sequence[Column], notes: Sequence[str]) -> Iterator[list[str]]:
     measured = [_measure(column) for column in columns]
     rooms = {size: _PAGE_WIDTH / (size * widening) for size, widening in _SIZES.items()}
-    size = next((size for size, room in rooms.items() if _fits(measured, room)), min(_SIZES))
+    size = next((size for size, room in rooms.items() if _fits(measured, _COMFORTABLE * room)), min(_SIZES))
     for number, group in enumerate(_groups(measured, rooms[size])):
         grid = _Grid(group, _widths(group, rooms[size]), rooms[size])
         headings, rows = grid.headings(), list[_Row]()
@@ -221,14 +227,15 @@ def latex_table(label: str, caption: str, columns: Sequence[Column], notes: Sequ
     texts = [caption, *notes, *(text for column in columns for text in (column.heading, *column.cells))]
     if any(_words(text) != text.split() for text in set(texts)):
         source.append("% Characters that pdflatex cannot set are spelt in Latin letters; the CSV has the originals.")
-    title = rf"\caption{{{''.join(_lines(caption, 2 * _READABLE))}}}\label{{tab:{label}}}\smallskip"
+    title = rf"\caption{{{''.join(_lines(caption, _CAPTION_WORD))}}}\label{{tab:{label}}}\smallskip"
     parts = list(_tabulars(columns, notes)) if columns else [[]]
     if len(parts) == 1:
         return "\n".join([*source, r"\begin{table}[htbp]", r"\centering\sloppy", title, *parts[0], r"\end{table}", ""])
     # Floats would do, but LaTeX stops when a few dozen of them are waiting.
     title = r"\expandafter\def\csname @captype\endcsname{table}" + title
     for part in parts:
-        source += [r"\par\bigskip\noindent\begin{minipage}{\linewidth}", r"\centering\sloppy", title, *part]
+        source.append(_PAGE_BREAKS)
+        source += [r"\noindent\begin{minipage}{\linewidth}", r"\centering\sloppy", title, *part]
         source.append(r"\end{minipage}\par\bigskip")
         title = r"\tablename~\thetable, continued\par\smallskip"
     return "\n".join([*source, ""])

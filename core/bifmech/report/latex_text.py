@@ -36,10 +36,11 @@ _JOINED = re.compile(r"([-',])(?=\1)")  # pairs that TeX would set as one dash o
 _WIDTHS = {
     **dict.fromkeys(" .,:;!'il[]|", 0.34),
     **dict.fromkeys("-()fjrstI", 0.4),
-    **dict.fromkeys("0123456789acegoz/$*_?", 0.5),
-    **dict.fromkeys("bdhknpquvxy", 0.56),
+    **dict.fromkeys("0123456789acegz/$*_?", 0.5),
+    **dict.fromkeys("bdhknopquvxy", 0.56),
     **dict.fromkeys("m%#", 0.84),
     **dict.fromkeys("MW", 1.03),
+    **dict.fromkeys("©®…‰∑\u0386\u0388\u0389\u038c\u038e\u038f", 1.35),
 }
 _OTHER_ASCII_WIDTH = 0.79
 _OTHER_WIDTH = 1.1
@@ -74,4 +75,4 @@ def ems(text: str) -> float:
 @cache
 def _width(letter: str) -> float:
     base = unicodedata.normalize("NFD", letter)[0]
-    return _WIDTHS.get(base, _OTHER_ASCII_WIDTH if base.isascii() else _OTHER_WIDTH)
+    return _WIDTHS.get(letter) or _WIDTHS.get(base, _OTHER_ASCII_WIDTH if base.isascii() else _OTHER_WIDTH)

@@ -15,6 +15,7 @@ from bifmech.report.wrapping import wrapped
 
 _LEAST_ROOM = 1.0  # for a line of text, however small its panel
 _FEWEST_LETTERS = 8  # in a line
+_LONGEST_WORD = 14  # letters that are never broken
 _MOST_LINES = 6  # of one label; the middle of a longer one is left out
 _LETTER = 0.5  # ems: a browser draws a character that our font lacks this wide, or twice that if it is a wide one
 _PAST_THE_PANEL = 1.1  # a label may be so much longer than its panel's default side
@@ -49,8 +50,10 @@ def _wrap(text: Any, room: float) -> float:
     """Returns how much deeper it has become."""
     length, depth_before = _length_and_depth(text)
     room, whole, letters = max(room, _LEAST_ROOM), text.get_text(), _letters(text)
-    while length > room and letters > _FEWEST_LETTERS and not text.get_parse_math():
-        letters = max(min(int(_letters(text) * room / length), letters - 1), _FEWEST_LETTERS)
+    words = [cell_len(word) for word in whole.split() if cell_len(word) <= _LONGEST_WORD]
+    fewest = max([_FEWEST_LETTERS, *words])
+    while length > room and letters > fewest and not text.get_parse_math():
+        letters = max(min(int(_letters(text) * room / length), letters - 1), fewest)
         lines = wrapped(whole, letters).split("\n")
         if len(lines) > _MOST_LINES:
             lines = [*lines[: _MOST_LINES - 2], "…", lines[-1]]

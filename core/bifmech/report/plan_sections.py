@@ -199,10 +199,9 @@ def alternatives(
     if len(frontier) > 1:
 
         def draw(canvas: Any) -> None:
-            import seaborn as sns
-
-            deadlines, costs = [deadline for deadline, _ in frontier], [done.cost for _, done in frontier]
-            axes = sns.lineplot(x=deadlines, y=costs, marker="o", estimator=None, ax=canvas.subplots())
+            deadlines, costs = np.array(sorted((deadline, done.cost) for deadline, done in frontier)).T
+            axes = canvas.subplots()
+            axes.plot(deadlines, costs, marker="o")
             axes.set(xlabel=f"Deadline ({unit}s)", ylabel=headings[0])
 
         caption = "What haste costs: the least effort found for each deadline."
