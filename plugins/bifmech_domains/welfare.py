@@ -56,6 +56,11 @@ def by_year(study: Study, caption: str, cases: Mapping[str, tuple[Outcome, Mappi
     return Table("accounts", caption, ["Year", "Case", *flows], rows)
 
 
+def _percent(ratio: float) -> str:
+    """Three digits of a ratio that may be far above one."""
+    return Table.shown(float(f"{100 * ratio:.3g}")) + "%"
+
+
 def break_even(outcome: Outcome) -> tuple[str, dict[str, Any]]:
     """A sentence on how much the discount rate matters, and the appraisal's numbers."""
     rate, found = outcome.break_even_rate(), outcome.appraisal
@@ -68,7 +73,7 @@ def break_even(outcome: Outcome) -> tuple[str, dict[str, Any]]:
     }
     if rate is None:
         return "No discount rate from 0.01% to 1,000% changes the sign of the net present value.", facts
-    return f"For all time, it breaks even at a discount rate of {Table.shown(100 * rate)}% a year.", facts
+    return f"For all time, it breaks even at a discount rate of {_percent(rate)} a year.", facts
 
 
 def _yearly_at_horizon(study: Study, outcome: Outcome) -> dict[str, float]:
@@ -78,7 +83,7 @@ def _yearly_at_horizon(study: Study, outcome: Outcome) -> dict[str, float]:
 
 
 def _move(name: str, before: float, after: float) -> str:
-    size = f"{Table.shown(100 * abs(after / before - 1))}%" if before > 0 else Table.shown(abs(after - before))
+    size = _percent(abs(after / before - 1)) if before > 0 else Table.shown(abs(after - before))
     return f"that of {name} {'rises' if after > before else 'falls'} by {size}"
 
 

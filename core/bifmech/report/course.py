@@ -41,7 +41,7 @@ def course(plan: Plan, idle: Outcome, portrait: Portrait | None, branches: Branc
             caption += " Each colour leads to the stable state within it."
         height = 1.8 if model.layout.dimensions == 1 else 3.7
         figures.append(Figure("phase-portrait", caption, partial(_draw_portrait, plan, portrait), (_WIDTH, height)))
-    if branches and _equilibria_move(plan, branches):
+    if branches and (branches.diagram.folds or _equilibria_move(plan, branches)):
         lever = branches.lever
         levers = plan.outcome.problem.levers
         held = "".join(

@@ -104,7 +104,7 @@ def analysis_section(named: NamedGame, game: Game, facts: dict[str, Any]) -> Sec
 
         return Figure(
             f"bifurcation-{('row', 'column')[side]}",
-            f"Equilibria along the temperature of {named.populations[side]}, with the other at {shown_heats[1 - side]}.",
+            f"Equilibria by the temperature of {named.populations[side]}, with the other at {shown_heats[1 - side]}.",
             draw,
         )
 
