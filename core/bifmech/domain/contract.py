@@ -96,7 +96,7 @@ def check_contract(domain: BaseDomain) -> list[Lever]:
         _check_one_each(domain, "conditions", [*payoffs, *conditions.temperature, *conditions.speed])
         _check_temperature_parameters(domain)
     if isinstance(domain, PopulationDomain):
-        _check_one_each(domain, "dynamics", recorded(domain, shape, level, moment.time).coefficients)
+        _check_one_each(domain, "dynamics", recorded(domain, shape, level, moment.time).stacked())
     for method in FLOWS:
         _check_one_each(domain, method, [checked_flow(domain, method, shape, moment)])
     check_entry_by_entry(domain, shape, moment)

@@ -33,7 +33,8 @@ def motion(domain: BaseDomain, shape: Shape, moment: Moment) -> tuple[Array, Arr
     from bifmech.populations.tape import decays, linearised  # its kernels are slow to load, and a 2x2 domain needs none
 
     assert isinstance(domain, PopulationDomain)
-    record, coefficients, _ = recorded(domain, shape, moment.level, moment.time + each, each)
+    found = recorded(domain, shape, moment.level, moment.time + each)
+    record, coefficients = found.record, found.stacked(each)
     states = shape.layout.state(moment.coordinates)
     drive = linearised(record, coefficients, states)[0]
     decay = decays(record, coefficients, states)

@@ -12,7 +12,7 @@ from bifmech.domain.declaration import BaseDomain, Levels
 from bifmech.domain.populations import Play, PopulationDomain, State, Stock, vector
 from bifmech.domain.shapes import Shape
 from bifmech.errors import suggest
-from bifmech.kernels.arrays import Array, Numbers
+from bifmech.kernels.arrays import Array, Numbers, rows
 from bifmech.kernels.record import Record, Recorder, Symbol, Term
 
 MAX_POPULATIONS = 50
@@ -69,7 +69,7 @@ def known_start(domain: BaseDomain, shape: Shape, size: int) -> Array:
     amounts = np.full((len(shape.labels), size), np.nan)
     if not isinstance(domain, PopulationDomain):
         return amounts
-    rows = {
+    share_rows = {
         name: range(block.start, block.stop) for name, block in zip(shape.populations, shape.amount_blocks, strict=True)
     }
     stock_rows = {stock.name: row for row, stock in enumerate(shape.stocks, sum(shape.layout.actions))}
@@ -77,11 +77,11 @@ def known_start(domain: BaseDomain, shape: Shape, size: int) -> Array:
         for name, value in returned(domain, "known_start", Mapping, "a dict of shares and stocks by name").items():
             if name in stock_rows:
                 amounts[stock_rows[name]] = value
-            elif name in rows:
-                for row, share in zip(rows[name], value, strict=True):
+            elif name in share_rows:
+                for row, share in zip(share_rows[name], value, strict=True):
                     amounts[row] = share
             else:
-                raise KeyError(f"'{name}' is no population or stock; {suggest(str(name), [*rows, *stock_rows])}")
+                raise KeyError(f"'{name}' is no population or stock; {suggest(str(name), [*share_rows, *stock_rows])}")
     return amounts
 
 
@@ -92,12 +92,16 @@ class _Levels(dict[str, Numbers]):
 
 class Recorded(NamedTuple):
     record: Record
-    coefficients: Array  # along the first axis, in the shape of the levels, the time and the parameters
+    coefficients: list[Numbers]  # each in the shape of the levels, the time and the parameters that go into it
     drifts: bool  # whether the time was used
 
+    def stacked(self, like: Numbers = 0.0) -> Array:
+        """The coefficients along a new first axis, broadcast with each other and with `like`."""
+        return rows(*self.coefficients, like)[:-1]
 
-def recorded(domain: PopulationDomain, shape: Shape, level: Levels, time: Numbers, like: Numbers = 0.0) -> Recorded:
-    """The equations at these levels and times. The coefficients are broadcast with `like` too."""
+
+def recorded(domain: PopulationDomain, shape: Shape, level: Levels, time: Numbers) -> Recorded:
+    """The equations at these levels and times."""
     kind = type(domain)
     recorder = Recorder(shape.layout.actions, len(shape.stocks))
     values = {name: vector(shares) for name, shares in zip(shape.populations, recorder.shares, strict=True)}
@@ -124,8 +128,8 @@ def recorded(domain: PopulationDomain, shape: Shape, level: Levels, time: Number
             _stock_drive(stock, part, motion[stock.name])
             for stock, part in zip(shape.stocks, recorder.stocks, strict=True)
         ]
-        record, coefficients = recorder.finish(drives, decays, like)
-    if not np.isfinite(coefficients).all():
+        record, coefficients = recorder.record(drives, decays)
+    if not all(math.isfinite(one) if isinstance(one, float) else np.isfinite(one).all() for one in coefficients):
         raise broken(kind, "dynamics", "returned NaN or an infinity from dynamics(), within its levers' bounds")
     return Recorded(record, coefficients, state.time_was_read)
 

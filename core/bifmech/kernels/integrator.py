@@ -16,10 +16,9 @@ from bifmech.kernels.lanes import WIDTH
 from bifmech.kernels.machine_code import Routines, call, routines
 from bifmech.kernels.record import Record
 from bifmech.kernels.stiff import STIFF_FROM, STIFF_STEPS, call_stiff
-from bifmech.kernels.taylor import BURST, work_rows
+from bifmech.kernels.taylor import BURST, TERMS, work_rows
 
 TOLERANCE = 1e-9
-TERMS = 7  # of a coefficient that varies in time
 MAX_STEPS = 20_000_000  # in one piece
 _PURE = 1e4  # a logit whose share is exactly 0 or 1
 _NO_MARKS = np.empty(0, dtype=np.bool_)  # in place of `keep`: every piece is kept
@@ -110,8 +109,8 @@ def _integrate(
 
 
 @lru_cache(maxsize=64)
-def _prepared(record: Record, terms: int) -> tuple[Routines, Array]:
-    return routines(record, terms), np.array(record.actions, dtype=np.intp)
+def _prepared(record: Record, varies: tuple[bool, ...]) -> tuple[Routines, Array]:
+    return routines(record, varies), np.array(record.actions, dtype=np.intp)
 
 
 def integrate(
@@ -121,23 +120,27 @@ def integrate(
     durations: Array,
     keep: Array | None = None,
     tolerance: float = TOLERANCE,
+    varies: tuple[bool, ...] = (),
 ) -> Array:
     """States (kept pieces, d, n) at the end of each piece, or of those that `keep` marks.
 
-    `start` is (d, n), `field` (pieces, coefficients, 1 or TERMS, n) and `durations` (pieces, n); any n may be 1.
+    `start` is (d, n), `field` (pieces, rows, n) and `durations` (pieces, n); any n may be 1. The rows are the TERMS
+    terms of each coefficient that `varies`, and then the steady coefficients.
     """
-    pieces, coefficients, terms, members = field.shape
+    if field.ndim == 4:
+        field = field.reshape(len(field), field.shape[1] * field.shape[2], field.shape[-1])
+    pieces, values, members = field.shape
+    coefficients = values - (TERMS - 1) * sum(varies)
     dimensions = record.dimensions
     if len(start) != dimensions or coefficients != record.coefficients or len(durations) != pieces:
         raise ValueError(f"shapes {start.shape}, {field.shape} and {durations.shape} do not fit the record")
     if keep is not None and len(keep) != pieces:
         raise ValueError(f"{len(keep)} marks do not fit {pieces} pieces")
-    code, actions = _prepared(record, terms)  # holding the code keeps its addresses valid
+    code, actions = _prepared(record, varies)  # holding the code keeps its addresses valid
     kept = pieces if keep is None else np.count_nonzero(keep)
     sizes = (start.shape[1], members, durations.shape[1])
     out = np.empty((kept, dimensions, 0 if 0 in sizes else max(sizes)))
-    by_row = field.reshape(pieces, coefficients * terms, members)
-    run = (plain(start), plain(by_row), plain(durations), _NO_MARKS if keep is None else keep, tolerance, out)
+    run = (plain(start), plain(field), plain(durations), _NO_MARKS if keep is None else keep, tolerance, out)
     outcome = _integrate(code.taylor_steps, code.slopes, STIFF_STEPS.address or 0, actions, *run)
     if outcome == _NEEDS_STIFF:  # once in a process, and many never need them
         STIFF_STEPS.compile()

@@ -57,34 +57,34 @@ def _target_machine() -> Any:
     return target.create_target_machine(cpu=name, features=features, opt=2, jit=True)
 
 
-def _compile(record: Record, terms: int) -> bytes:
+def _compile(record: Record, varies: tuple[bool, ...]) -> bytes:
     say_compiling()
     module = ir.Module()
     for routine in (taylor_steps, slopes):
         function = ir.Function(module, _ROUTINE, routine.__name__)
         builder = ir.IRBuilder(function.append_basic_block())
-        routine(record, terms, Rows(builder, function.args[0]))
+        routine(record, varies, Rows(builder, function.args[0]))
         builder.ret_void()
     module.triple = binding.get_process_triple()
     return bytes(_target_machine().emit_object(binding.parse_assembly(str(module))))
 
 
-def _cache_file(record: Record, terms: int) -> Path:
+def _cache_file(record: Record, varies: tuple[bool, ...]) -> Path:
     from platformdirs import user_cache_path
 
-    made_from = repr((source_stamp(Path(__file__)), _processor(), record, terms))
+    made_from = repr((source_stamp(Path(__file__)), _processor(), record, varies))
     folder = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("bifmech"), "kernels")
     return folder / hashlib.sha256(made_from.encode()).hexdigest()[:40]
 
 
-def _machine_code(record: Record, terms: int) -> bytes:
+def _machine_code(record: Record, varies: tuple[bool, ...]) -> bytes:
     """A cached file starts with its checksum, since running a damaged one would crash."""
-    file = _cache_file(record, terms)
+    file = _cache_file(record, varies)
     with suppress(OSError):
         stored = file.read_bytes()
         if hashlib.sha256(code := stored[_CHECKSUM_BYTES:]).digest() == stored[:_CHECKSUM_BYTES]:
             return code
-    code = _compile(record, terms)
+    code = _compile(record, varies)
     with suppress(OSError):  # that costs only the next run's time
         file.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=file.parent, delete=False) as staged:
@@ -94,15 +94,15 @@ def _machine_code(record: Record, terms: int) -> bytes:
 
 
 @lru_cache(maxsize=64)
-def routines(record: Record, terms: int) -> Routines:
-    """For coefficients that are polynomials in time with this many terms."""
+def routines(record: Record, varies: tuple[bool, ...]) -> Routines:
+    """`varies` says which coefficients are polynomials in time; it is empty if none is."""
     if len(record.operations) > MAX_OPERATIONS:
         raise InputError(
             f"the dynamics take {len(record.operations):,} operations, which is over the limit of "
             f"{MAX_OPERATIONS:,}; use fewer populations or actions"
         )
     with _LLVM:
-        code = _machine_code(record, terms)
+        code = _machine_code(record, varies)
         engine = binding.create_mcjit_compiler(binding.parse_assembly(""), _target_machine())
         engine.add_object_file(binding.ObjectFileRef.from_data(code))
         engine.finalize_object()

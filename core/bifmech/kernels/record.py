@@ -98,12 +98,16 @@ class Recorder:
         self._coefficients.append(term if isinstance(term, float) else np.asarray(term, dtype=float))
         return self.note(Op.COEFFICIENT, len(self._coefficients) - 1).place
 
-    def finish(self, drives: Sequence[Term], decays: Sequence[Term], like: Numbers = 0.0) -> tuple[Record, Array]:
-        """The record, and its coefficients along a new first axis, broadcast with each other and with `like`."""
+    def record(self, drives: Sequence[Term], decays: Sequence[Term]) -> tuple[Record, list[Numbers]]:
+        """The record, and its coefficients as they were met."""
         drive_places = tuple(map(self.place, drives))
         decay_places = tuple(map(self.place, decays))
-        record = Record(self._actions, tuple(self._places), drive_places, decay_places)
-        return record, rows(*self._coefficients, like)[:-1]
+        return Record(self._actions, tuple(self._places), drive_places, decay_places), self._coefficients
+
+    def finish(self, drives: Sequence[Term], decays: Sequence[Term], like: Numbers = 0.0) -> tuple[Record, Array]:
+        """The record, and its coefficients along a new first axis, broadcast with each other and with `like`."""
+        record, coefficients = self.record(drives, decays)
+        return record, rows(*coefficients, like)[:-1]
 
 
 def _refuse(what: str, fix: str) -> Callable[..., NoReturn]:

@@ -5,6 +5,7 @@ Both work on WIDTH runs at once, through one work array whose rows `WorkRows` na
 
 from collections.abc import Sequence
 from functools import reduce
+from itertools import count
 from typing import NamedTuple
 
 from bifmech.kernels.compiling import inner
@@ -13,6 +14,7 @@ from bifmech.kernels.record import Record
 from bifmech.kernels.series import Expansion, Series
 
 ORDER = 12
+TERMS = 7  # of a coefficient that varies in time
 BURST = 48  # Taylor steps between checks for stiffness
 SATURATED = 30.0  # a logit beyond which a share is too small to show in any series
 _SAFE_MOTION = 8.0  # of a logit in one step, wherever it is
@@ -30,7 +32,7 @@ class WorkRows(NamedTuple):
     direction: int
     slope: int
     change: int  # of the slope, along `direction`
-    coefficients: int  # each with all its terms in turn
+    coefficients: int  # the terms of each that varies in turn, and then the steady ones
 
 
 @inner
@@ -44,14 +46,16 @@ def work_rows(dimensions: int) -> WorkRows:
     return WorkRows(0, 1, 2, state, scale, direction, slope, change, coefficients)
 
 
-def _coefficients(record: Record, terms: int, work: Rows, time: Lanes) -> list[Series]:
-    """Each coefficient's series about this time."""
+def _coefficients(record: Record, varies: Sequence[bool], work: Rows, time: Lanes) -> list[Series]:
+    """Each coefficient's series about this time. With no `varies`, all are steady."""
     first = work_rows(record.dimensions).coefficients
+    varying_rows = count(first)
+    steady_rows = count(first + TERMS * sum(varies))
     found = []
-    for coefficient in range(record.coefficients):
-        series = [work[first + coefficient * terms + term] for term in range(terms)]
-        for done in range(terms - 1):  # repeated synthetic division
-            for term in reversed(range(done, terms - 1)):
+    for is_varying in varies or [False] * record.coefficients:
+        series = [work[next(varying_rows)] for _ in range(TERMS)] if is_varying else [work[next(steady_rows)]]
+        for done in range(len(series) - 1):  # repeated synthetic division
+            for term in reversed(range(done, len(series) - 1)):
                 series[term] = series[term] + time * series[term + 1]
         found.append(series)
     return found
@@ -79,20 +83,20 @@ def _overshoot(logits: Sequence[Series], step: Lanes) -> Lanes:
     return closing / most(best - second - SATURATED, _SAFE_MOTION)
 
 
-def taylor_steps(record: Record, terms: int, work: Rows) -> None:
+def taylor_steps(record: Record, varies: Sequence[bool], work: Rows) -> None:
     """Up to BURST steps of each run that has not reached the end of its piece."""
     rows, dimensions = work_rows(record.dimensions), range(record.dimensions)
 
     def step(time: Lanes, _: Lanes, *state: Lanes) -> tuple[Lanes, ...]:
-        expansion = Expansion(record, state, _coefficients(record, terms, work, time))
+        expansion = Expansion(record, state, _coefficients(record, varies, work, time))
         scales = [work[rows.scale + dimension] for dimension in dimensions]
         for _order in range(ORDER):
             expansion.extend([slope * scale for slope, scale in zip(expansion.next_slopes(), scales, strict=True)])
         size = _accurate_step(expansion.state, work[rows.tolerance], 1.0 - time)
         overshoot, first = size.like(1.0), 0
-        for count in record.actions:
-            overshoot = most(overshoot, _overshoot(expansion.state[first : first + count - 1], size))
-            first += count - 1
+        for actions in record.actions:
+            overshoot = most(overshoot, _overshoot(expansion.state[first : first + actions - 1], size))
+            first += actions - 1
         size = size / overshoot
         return time + size < 1.0, time + size, size, *(polynomial(series, size) for series in expansion.state)
 
@@ -102,10 +106,10 @@ def taylor_steps(record: Record, terms: int, work: Rows) -> None:
         work[row] = lanes
 
 
-def slopes(record: Record, terms: int, work: Rows) -> None:
+def slopes(record: Record, varies: Sequence[bool], work: Rows) -> None:
     """Each run's slope at its state and time, and the slope's derivative along `direction`."""
     rows, dimensions = work_rows(record.dimensions), range(record.dimensions)
-    now = [series[:1] for series in _coefficients(record, terms, work, work[rows.time])]
+    now = [series[:1] for series in _coefficients(record, varies, work, work[rows.time])]
     expansion = Expansion(record, [work[rows.state + dimension] for dimension in dimensions], now)
     values = expansion.next_slopes()
     expansion.extend([work[rows.direction + dimension] for dimension in dimensions])

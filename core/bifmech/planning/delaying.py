@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from bifmech.kernels.arrays import Array
 from bifmech.planning.audit import has_margin, margin_corners
 from bifmech.planning.containment import by_thresholds, staircases
 from bifmech.planning.families import Family
@@ -15,11 +14,11 @@ from bifmech.planning.proposals import Schedules
 from bifmech.planning.rounding import rounded_down, rounded_up
 from bifmech.planning.search import SEED, STEP_PENALTY, search
 from bifmech.planning.thresholds import Thresholds
-from bifmech.planning.timing import AvertJudge, DelayJudge, as_is, over_limits, short_of_averting, versions_of
-from bifmech.simulation.enacting import Rules, enact, review_times, watch
-from bifmech.simulation.events import Event, Stopwatch
+from bifmech.planning.timing import AvertJudge, DelayJudge, Trials, as_is, over_limits, short_of_averting, timed
+from bifmech.simulation.enacting import Rules, review_times
+from bifmech.simulation.events import Event
 from bifmech.simulation.outcome import Outcome, replay
-from bifmech.simulation.problem import Courses, Problem
+from bifmech.simulation.problem import Problem
 from bifmech.simulation.rules import Clause, Rule
 from bifmech.simulation.schedule import Schedule, Step, to_schedule
 from bifmech.simulation.timetable import Timetable
@@ -30,9 +29,10 @@ _LATTICE = 9  # levels, and
 _DURATIONS = 4.0 ** -np.arange(4)  # shares of the horizon, tried to see whether anything averts the event
 _RANKS_REPLAYED = (0, 3, 15)  # the best may graze the event, which those just behind it keep clear of
 _AS_ESTIMATED = 0.95  # of the estimated time: a replay that gets so far bears it out
-_REPLAYED_EXACTLY = 6  # of a rule's many versions, those whose event is estimated to come first
+_AS_ESTIMATED_BY_TURNS = 0.9  # the same for a rule, whose many trials are bound to hold some bad luck
+_REPLAYED_EXACTLY = 4  # of the trials, those whose event is estimated to come first
 _PAST_THE_ESTIMATE = 1.02  # of its time, up to which they are replayed
-_ATTEMPTS = 3  # searches, each with the errors under which the last one's best did worst
+_ATTEMPTS = 2  # searches, each with the errors under which the last one's best did worst
 _ROUND_FORMS = ((1, 2), (1, 3), (2, 2), (2, 3), (1, 4), (2, 4))  # digits of a rule's levels and of its thresholds
 _WORTH_ROUNDING = 0.985  # of the time that the unrounded rule gives
 _CLEARLY_LONGER = 1.002  # times as long; less is within the precision of the search
@@ -58,67 +58,48 @@ class Delay:
         return {"unaided": self.unaided, "assured": self.assured, "without_margin": bare}
 
 
-def _every_corner(problem: Problem, outcome: Outcome) -> Array:
+def _every_trial(problem: Problem, outcome: Outcome) -> Trials:
+    """A rule is tried twice at each corner: with readings off steadily, and with each fully off either way."""
     if not has_margin(problem, is_rule=outcome.rule is not None):
         return as_is(problem)
-    return np.hstack([as_is(problem), margin_corners(outcome)])
+    steady = as_is(problem) + Trials.steady(margin_corners(outcome))
+    if outcome.rule is None:
+        return steady
+    reviews = len(review_times(outcome.rule.review, problem.settings.horizon)) - 1
+    corners = np.vstack([steady.corners[:-1], np.ones(steady.corners.shape[1])])
+    return steady + Trials(corners, np.random.default_rng(SEED).choice([-1, 1], (reviews, corners.shape[1])))
 
 
-def _outer_corners(problem: Problem, *, is_rule: bool) -> Array:
+def _outer_corners(problem: Problem, *, is_rule: bool) -> Trials:
     """Those that the search looks at: all levers weaker or stronger, with a rule's readings too low or high."""
     if not has_margin(problem, is_rule=is_rule):
         return as_is(problem)
     ends = product((-1.0, 1.0) if problem.settings.margin else (0.0,), (-1.0, 1.0) if is_rule else (0.0,))
-    return np.array([[*[strength] * len(problem.levers), reading] for strength, reading in ends]).T
+    return Trials.steady(np.array([[*[strength] * len(problem.levers), reading] for strength, reading in ends]).T)
 
 
 def delay_judge(problem: Problem, event: Event, *, is_rule: bool) -> DelayJudge:
     return DelayJudge(problem, event, _outer_corners(problem, is_rule=is_rule))
 
 
-def _trials(problem: Problem, outcome: Outcome) -> tuple[Array, Courses, Array]:
-    """The corners that a course is tried at, its version at each, and the factors (reviews, n) on a rule's readings.
-
-    A rule is tried twice at each: with every reading off the same way, and with each off one way or the other.
-    """
-    corners = _every_corner(problem, outcome)
-    if outcome.rule is None:
-        return corners, *versions_of(problem, outcome.courses, corners)
-    settings, count = problem.settings, corners.shape[1]
-    reviews = len(review_times(outcome.rule.review, settings.horizon)) - 1
-    corners = np.tile(corners, 2)
-    versions, steady = versions_of(problem, outcome.courses, corners)
-    misread = np.tile(steady, (reviews, 1))
-    ways = np.random.default_rng(SEED).choice([-1, 1], (reviews, count))
-    misread[:, count:] = 1 + settings.reading_error(settings.margin) * ways
-    return corners, versions, misread
-
-
 def trials_within_margin(problem: Problem, outcome: Outcome) -> int:
-    return _trials(problem, outcome)[1].size
+    return int(_every_trial(problem, outcome).corners.shape[1])
 
 
-def _earliest_within_margin(problem: Problem, event: Event, outcome: Outcome) -> tuple[float, Array]:
-    """When the event comes in the worst of the `_trials`, by an exact replay, and at which corner."""
+def _earliest_within_margin(problem: Problem, event: Event, outcome: Outcome) -> tuple[float, Trials]:
+    """When the event comes in the worst trial, by an exact replay; and the worst few trials."""
     model, horizon = problem.model, problem.settings.horizon
     if not (outcome.schedule and has_margin(problem, is_rule=outcome.rule is not None)):
         time = outcome.event_time or np.inf
-        return time if time <= horizon else np.inf, as_is(problem)[:, 0]
-    corners, versions, misread = _trials(problem, outcome)
-    stopwatch = Stopwatch(model, event, versions.size)
-    if isinstance(versions, Timetable):
-        watch(model.roughly(), versions, horizon, stopwatch)
-        earliest = np.arange(versions.size)
-    else:
-        enact(model.roughly(), versions, horizon, misread, stopwatch)
-        earliest = np.argsort(stopwatch.times)[:_REPLAYED_EXACTLY]
-        again = Stopwatch(model, event, len(earliest))
-        versions = enact(model, versions.take(earliest), horizon, misread[:, earliest], again)
-    until = min(_PAST_THE_ESTIMATE * stopwatch.times[earliest].max(), horizon)
-    table = replace(versions, knots=np.minimum(versions.knots, until))
+        return time if time <= horizon else np.inf, as_is(problem)
+    trials = _every_trial(problem, outcome)
+    versions, estimates = timed(problem, event, outcome.courses, trials)
+    earliest = np.argsort(estimates[:, 0])[:_REPLAYED_EXACTLY]
+    until = min(_PAST_THE_ESTIMATE * estimates[earliest[0], 0], horizon)
+    table = versions.take(earliest)
+    table = replace(table, knots=np.minimum(table.knots, until))
     exact, _ = event.times(resolved(model, table.with_times(np.linspace(0, until, _PANELS + 1)[:, None]), FINE))
-    times = np.minimum(exact, until) if until < horizon else exact
-    return float(times.min()), corners[:, earliest[times.argmin()]]
+    return float(min(exact.min(), until) if until < horizon else exact.min()), trials.take(earliest)
 
 
 def assured_time(problem: Problem, event: Event, outcome: Outcome) -> float:
@@ -174,7 +155,7 @@ def _candidates(judge: DelayJudge, unaided: float) -> list[tuple[float, Schedule
         if found and isinstance(best_rule := found[0][1], Rule):
             found.insert(0, _in_round_numbers(judge, best_rule))
     if not review:
-        strengths = problem.factors(judge.corners, problem.settings.margin)[:-1]
+        strengths = problem.factors(judge.trials.corners, problem.settings.margin)[:-1]
         for table in (*staircases(problem, event, strengths, unaided), *by_thresholds(problem, event)):
             violation, cost = judge(table, np.full(table.size, np.inf))
             best = int(np.where(violation == 0, cost, np.inf).argmin())
@@ -188,20 +169,21 @@ def _replays(problem: Problem, event: Event, unaided: float) -> Iterator[tuple[f
     horizon = problem.settings.horizon
     judge = delay_judge(problem, event, is_rule=problem.settings.review is not None)
     for _ in range(_ATTEMPTS):
-        worst = []
+        worst = None
         for cost, course in _candidates(judge, unaided):
             outcome = _until_the_event(problem, replay(problem, course))
             if not outcome.schedule or outcome.over_limits:
                 continue
-            assured, corner = _earliest_within_margin(problem, event, outcome)
+            assured, trials = _earliest_within_margin(problem, event, outcome)
             yield assured, outcome
-            if assured >= _AS_ESTIMATED * -cost * horizon:
+            if assured >= (_AS_ESTIMATED_BY_TURNS if len(trials.turns) > 1 else _AS_ESTIMATED) * -cost * horizon:
                 return
-            worst.append(corner)
-        corners = np.unique(np.column_stack([judge.corners, *worst]), axis=1)
-        if corners.shape == judge.corners.shape:
+            worst = worst or trials
+            if len(trials.turns) > 1:  # its neighbours would fail in the same trials
+                break
+        if worst is None or not worst.corners.any():
             return
-        judge = replace(judge, corners=corners)
+        judge = replace(judge, trials=judge.trials + worst)
 
 
 def longest_delay(problem: Problem, event: Event, unaided: float) -> tuple[Outcome, Delay] | None:
@@ -232,7 +214,7 @@ def _anything_averts(problem: Problem, event: Event) -> bool:
 
 def averts(problem: Problem, event: Event, outcome: Outcome) -> bool:
     """Whether the event never comes, as things are and at every corner of the margin."""
-    versions = problem.enacted(versions_of(problem, outcome.courses, _every_corner(problem, outcome))[0])
+    versions = problem.enacted(_every_trial(problem, outcome).versions(problem, outcome.courses)[0])
     if outcome.event_time is not None or short_of_averting(problem, event, versions).any():
         return False
     return bool(np.isinf(assured_time(problem, event, outcome)))
@@ -244,10 +226,8 @@ def least_that_averts(problem: Problem, event: Event) -> Outcome | None:
         return None
     problem = problem.changed(review=None, watch="")
     family = Schedules(problem.changed(objective="effort"))
-    corners = np.hstack(
-        [as_is(problem), _outer_corners(problem, is_rule=False)[:, : 2 * bool(problem.settings.margin)]]
-    )
-    ranked = search(family, AvertJudge(problem, event, corners, STEP_PENALTY), breadth=_BREADTH)
+    trials = as_is(problem) + _outer_corners(problem, is_rule=False) if problem.settings.margin else as_is(problem)
+    ranked = search(family, AvertJudge(problem, event, trials, STEP_PENALTY), breadth=_BREADTH)
     for rank in (rank for rank in _RANKS_REPLAYED if ranked.violation[0, rank] == 0):
         outcome = replay(problem, family.stated(ranked.genes[:, 0, rank]))
         if averts(problem, event, outcome) and not over_limits(problem, problem.timetable(outcome.schedule))[0]:

@@ -24,6 +24,8 @@ _PRECISION = 2e-7  # costs and violations are kept in single precision, so that 
 STALLED = 3e-4  # progress, as a share of the cost, that is not worth more generations
 _STUCK_AFTER = 4  # generations in which an island that breaks a constraint must come closer to keeping it
 _STUCK = 0.997  # of its violation that long ago; with more left, it has come no closer
+_HOPELESS_AFTER = 5  # generations, while nothing keeps the constraints,
+_NO_NEARER = 1e-4  # in which the least violation has fallen by less than this share
 _SMALLEST_RATIO = 1e-30  # keeps a ratio of genes finite
 _LEADERS = 6  # a trial is drawn towards one of the best sixth of its island
 _SHORTEST_STRIDE = 0.35  # of the difference between two members; the longest is all of it
@@ -97,6 +99,13 @@ def _finished(earlier: _Standing, now: _Standing, stalled: float) -> bool:
     return bool((no_closer & no_cheaper).all())
 
 
+def _is_hopeless(history: list[_Standing]) -> bool:
+    """Whether the island that is nearest to keeping the constraints has lately come no nearer at all."""
+    if len(history) <= _HOPELESS_AFTER:
+        return False
+    return bool(history[-1].violation.min() > (1 - _NO_NEARER) * history[-1 - _HOPELESS_AFTER].violation.min())
+
+
 def _trials(genes: Array, by_ratio: Array | None, generator: np.random.Generator) -> Array:
     """One trial for each member of islands (genes, islands, members) that are sorted best first.
 
@@ -133,13 +142,15 @@ def evolve(
     patience: int = _PATIENCE,
     stalled: float = STALLED,
     first_feasible: bool = False,
+    gives_up: bool = False,
     by_ratio: Array | None = None,
 ) -> Population:
     """Improve each island until the generations run out, or its best member has long stopped improving.
 
     The genes that `by_ratio` lists move by ratios rather than differences, so that their size does not matter, and a
     trade of strength against duration is a straight line. `repair` brings trials (genes, islands, members) within
-    bounds, and `first_feasible` stops at any member that keeps the constraints.
+    bounds, and `first_feasible` stops at any member that keeps the constraints. If it `gives_up`, it also stops once
+    none does and the nearest has come to a standstill.
     """
     history: list[_Standing] = []
     for _ in range(generations):
@@ -150,6 +161,8 @@ def evolve(
         if first_feasible and population.any_feasible:
             break
         if len(history) > patience and _finished(history[-patience], history[-1], stalled):
+            break
+        if gives_up and not population.any_feasible and _is_hopeless(history):
             break
         trials = repair(_trials(genes, by_ratio, generator))
         to_beat = np.where(feasible, cost, np.inf)

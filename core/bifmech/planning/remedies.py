@@ -144,9 +144,10 @@ def _more_time(problem: Problem) -> Iterator[Changes]:
     patient = problem.changed(horizon=min(max(4 * horizon, paces * model.pace), most_doses))
     if patient.settings.horizon <= horizon:
         return
-    if not find_switch(patient.changed(objective="effort"), first_feasible=True, breadth=0.5):
+    first = find_switch(patient.changed(objective="effort"), first_feasible=True, breadth=0.5)
+    if first is None:
         return
-    if fastest := find_switch(patient.changed(objective="time")):
+    if fastest := find_switch(patient.changed(objective="time", horizon=max(first.deadline, horizon) * _HEADROOM[-1])):
         # The fastest schedule may run on after it has arrived, which a shorter horizon would not need.
         for time in sorted({fastest.goal_time or 0.0, fastest.deadline}):
             needed = _PAST_THE_FASTEST * max(time, horizon)

@@ -182,6 +182,7 @@ class _Search(Generic[Batch]):
             patience=self.patience,
             stalled=_RAGGED_STALL if self.is_ragged else STALLED,
             first_feasible=self.first_feasible,
+            gives_up=not self.family.problem.limits_totals,  # a budget leaves a narrow ridge, which is found by luck
             by_ratio=self.family.by_ratio,
         )
 

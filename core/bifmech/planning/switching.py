@@ -22,6 +22,7 @@ _RANKS_REPLAYED = (0, 3, 15)  # the best may graze a limit that those just behin
 _FINEST = 8  # times the first mesh's panels; a run takes about as many times longer
 _ESTIMATE_ERROR = 2e-3  # of the measure; with more, the search may have been misled, so it is repeated more finely
 _LEAST_MEASURE = 0.1  # of its usual size, so that a measure near zero does not make every error seem large
+_FIT_TOLERANCE = 1e-4  # of doses and drift in estimates; the error is a hundredth of that, and a replay decides
 _RIVAL_BREADTH = 0.5  # of a full search, as its answer is only a first guess
 _MARGIN_RESOLUTION = 0.02  # of the margin asked; each finer step would take a search of its own
 _LEAST_MARGIN_STEP = 1e-3  # margins are shown to a tenth of a percent
@@ -39,7 +40,10 @@ def weaker_only(problem: Problem) -> Judge:
     is_rule = problem.settings.review is not None
     readings = [-1.0, 1.0] if is_rule else [-1.0]
     corners = np.vstack([np.full((len(problem.levers), len(readings)), -1.0), readings])
-    return Judge(problem, corners if has_margin(problem, is_rule=is_rule) else corners[:, :0])
+    return Judge(
+        replace(problem, model=problem.model.roughly(_FIT_TOLERANCE)),
+        corners if has_margin(problem, is_rule=is_rule) else corners[:, :0],
+    )
 
 
 def _replayed(family: Family[Any], population: Population, rank: int) -> Outcome:
@@ -58,7 +62,7 @@ def _first_that_holds_up(family: Family[Any], population: Population) -> Outcome
 
 def _misjudged(judge: Judge, outcome: Outcome) -> bool:
     """Whether the judge's measure of a schedule is so far from the replay's that a finer mesh is worth a search."""
-    problem = judge.problem
+    problem = outcome.problem
     if problem.settings.objective == "effort" or judge.fineness == _FINEST:
         return False
     sampled = sampled_run(problem, problem.timetable(outcome.schedule), judge.fineness)

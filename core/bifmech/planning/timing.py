@@ -25,19 +25,42 @@ _WHILE_ON = 24  # samples of a schedule that is to avert the event
 _STILL = 1e-6  # of the event's level; a reading that closes in by more in the end has not come to rest
 
 
-def versions_of(problem: Problem, courses: Courses, corners: Array) -> tuple[Courses, Array]:
-    """Every course at each corner (levers + 1, k) of the margin, corner by corner, and the factor on its readings."""
-    factors = problem.factors(corners, problem.settings.margin).repeat(courses.size, axis=1)
-    copies = courses.take(np.tile(np.arange(courses.size), corners.shape[1]))
-    return problem.off_by(copies, factors), factors[-1]
+@dataclass(frozen=True)
+class Trials:
+    """Errors to try a course under: `corners` (levers + 1, k) of the margin.
+
+    `turns` (reviews, k) multiplies the error in a rule's reading at each review. With one row, the error is steady.
+    """
+
+    corners: Array
+    turns: Array
+
+    @classmethod
+    def steady(cls, corners: Array) -> "Trials":
+        return cls(corners, np.ones((1, corners.shape[1])))
+
+    def take(self, columns: Array) -> "Trials":
+        return Trials(self.corners[:, columns], self.turns[:, columns])
+
+    def __add__(self, other: "Trials") -> "Trials":
+        reviews = max(len(self.turns), len(other.turns))
+        turns = [np.broadcast_to(one.turns, (reviews, one.turns.shape[1])) for one in (self, other)]
+        return Trials(np.hstack([self.corners, other.corners]), np.hstack(turns))
+
+    def versions(self, problem: Problem, courses: Courses) -> tuple[Courses, Array]:
+        """Every course in each trial, trial by trial, and the factors (reviews, n) on its readings."""
+        factors = problem.factors(self.corners, problem.settings.margin)
+        copies = courses.take(np.tile(np.arange(courses.size), factors.shape[1]))
+        misread = 1 + (factors[-1] - 1) * self.turns
+        return problem.off_by(copies, factors.repeat(courses.size, axis=1)), misread.repeat(courses.size, axis=1)
 
 
 def timed(
-    problem: Problem, event: Event, courses: Courses, corners: Array, *, wary: bool = False
+    problem: Problem, event: Event, courses: Courses, trials: Trials, *, wary: bool = False
 ) -> tuple[Timetable, Array]:
-    """The schedules that come about, as `versions_of` orders them, and when (k, n) each comes to the event."""
+    """The schedules that come about, as `Trials.versions` orders them, and when (k, n) each comes to the event."""
     model, horizon = problem.model.roughly(), problem.settings.horizon
-    versions, misread = versions_of(problem, courses, corners)
+    versions, misread = trials.versions(problem, courses)
     stopwatch = Stopwatch(model, event, versions.size)
     if isinstance(versions, Timetable):
         watch(model, versions, horizon, stopwatch)
@@ -46,9 +69,9 @@ def timed(
     return versions, stopwatch.times.reshape(-1, courses.size)
 
 
-def as_is(problem: Problem) -> Array:
-    """The one corner at which nothing is off."""
-    return np.zeros((len(problem.levers) + 1, 1))
+def as_is(problem: Problem) -> Trials:
+    """The one trial in which nothing is off."""
+    return Trials.steady(np.zeros((len(problem.levers) + 1, 1)))
 
 
 def over_limits(problem: Problem, table: Timetable) -> Array:
@@ -63,11 +86,11 @@ def over_limits(problem: Problem, table: Timetable) -> Array:
 
 @dataclass(frozen=True)
 class DelayJudge:
-    """The later the event at the worst of the `corners` (levers + 1, k), the better; then, the less effort."""
+    """The later the event in the worst of the `trials`, the better; then, the less effort."""
 
     problem: Problem
     event: Event
-    corners: Array
+    trials: Trials
 
     @cached_property
     def _full_effort(self) -> float:
@@ -83,12 +106,13 @@ class DelayJudge:
         if not len(wanted):
             return violation, cost
         courses = courses.take(wanted)
-        corners = self.corners
+        trials = self.trials
+        has_errors = bool(trials.corners.any())
         # A rule's levels keep within any cap on exposure by themselves.
         is_limited = problem.limits_totals or (problem.caps_exposure and isinstance(courses, Timetable))
-        if is_limited and corners.any():  # limits bind the schedule as it is
-            corners = np.hstack([as_is(problem), corners])
-        versions, times = timed(problem, self.event, courses, corners, wary=bool(corners.any()))
+        if is_limited and has_errors:  # limits bind the schedule as it is
+            trials = as_is(problem) + trials
+        versions, times = timed(problem, self.event, courses, trials, wary=has_errors)
         first = versions.take(slice(courses.size))
         violation[wanted] = over_limits(problem, first) if is_limited else 0.0
         shares = np.minimum(times / problem.settings.horizon, 1)
@@ -117,11 +141,11 @@ def short_of_averting(problem: Problem, event: Event, table: Timetable) -> Array
 
 @dataclass(frozen=True)
 class AvertJudge:
-    """The least effort after which the event never comes, at any of the `corners` (levers + 1, k)."""
+    """The least effort after which the event never comes, in any of the `trials`."""
 
     problem: Problem
     event: Event
-    corners: Array
+    trials: Trials
     step_penalty: float
 
     def __call__(self, table: Timetable, to_beat: Array) -> tuple[Array, Array]:
@@ -130,7 +154,7 @@ class AvertJudge:
         violation = np.full(table.size, np.inf)
         if len(hopeful := np.flatnonzero(cost <= to_beat)):
             chosen = table.take(hopeful)
-            versions = problem.enacted(versions_of(problem, chosen, self.corners)[0])
+            versions = problem.enacted(self.trials.versions(problem, chosen)[0])
             shortfall = short_of_averting(problem, self.event, versions).reshape(-1, chosen.size).sum(axis=0)
             violation[hopeful] = shortfall + over_limits(problem, chosen)
         return violation, cost

@@ -170,7 +170,7 @@ class _Stepper:
             done = run(self.model, Timetable(knots, push[:, None]), parts=parts, washout=False, start=self.now)
             self.now = done.final
             return done.path_time, done.coordinates
-        field = self.fields[:, self.bits @ is_on, self.members][None, :, None].repeat(parts, axis=0)
+        field = self.fields[:, self.bits @ is_on, self.members][None].repeat(parts, axis=0)
         times = knots[0, :1] + (knots[1, :1] - knots[0, :1]) * node_places(parts)[:, None]
         path = integrate(self.record, self.now.states, field, times[1:] - times[:-1])
         path = np.concatenate([self.now.states[None], path])

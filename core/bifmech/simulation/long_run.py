@@ -7,7 +7,6 @@ import numpy as np
 
 from bifmech.domain.lever import Lever
 from bifmech.kernels.arrays import Array
-from bifmech.kernels.integrator import integrate
 from bifmech.simulation.exposure import Acting, exposures, with_doses
 from bifmech.simulation.model import Model
 from bifmech.simulation.runs import Run, Snapshot, run, varying_pieces
@@ -124,16 +123,14 @@ def _onto_orbit(model: Model, push: Array, start: Snapshot) -> Array:
     """Repeat the steady cycle of doses until the states (d, n) at its start no longer change."""
     table = _one_cycle(model, push)
     acting = exposures(model.levers, table, start.acting)
-    field, durations, _ = varying_pieces(model, table, acting, np.arange(len(table.knots) - 1))
+    pieces = varying_pieces(model, table, acting, np.arange(len(table.knots) - 1))
     length = table.knots[-1, 0]
-    cycles = int(np.clip(np.ceil(4 * model.pace / length), 1, max(1, _MOST_VALUES // field.size)))
-    field = np.tile(field, (cycles, 1, 1, 1))
-    durations = np.tile(durations, (cycles, 1))
-    only_last = np.arange(len(field)) == len(field) - 1
+    cycles = int(np.clip(np.ceil(4 * model.pace / length), 1, max(1, _MOST_VALUES // pieces.field.size)))
+    many = pieces.repeated(cycles)
     settled = _SETTLED * min(1.0, cycles * length / model.pace)
     states = start.states
     for _ in range(_MOST_CYCLES // cycles + 1):
-        (later,) = integrate(model.record, states, field, durations, only_last)
+        (later,) = many.follow(model.record, states)
         if np.allclose(later, states, rtol=settled, atol=settled):
             break
         states = later

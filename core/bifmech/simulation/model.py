@@ -13,8 +13,7 @@ from bifmech.domain.recording import known_start
 from bifmech.errors import InputError, located
 from bifmech.kernels.arrays import Array, Numbers
 from bifmech.kernels.fates import PURE_START, LongAfter
-from bifmech.kernels.integrator import integrate
-from bifmech.kernels.pieces import FIT_TOLERANCE, fit_pieces
+from bifmech.kernels.pieces import FIT_TOLERANCE, Coefficients, fit_pieces
 from bifmech.kernels.record import Record
 from bifmech.simulation.systems import system_for
 from bifmech.simulation.systems.base import Landscape, Unexplored
@@ -92,11 +91,11 @@ class Model:
         if not self.system.drifts or self.asked is None:
             return states
 
-        def field_at(_: Array, elapsed: Array) -> Array:
-            return self.equations(self.baseline, elapsed, elapsed)[1]
+        def field_at(_: Array, elapsed: Array) -> Coefficients:
+            return self.coefficients(self.baseline, elapsed, elapsed)
 
-        pieces = fit_pieces(field_at, np.full((1, self.size), self.horizon), self.system.weigh)
-        return np.asarray(integrate(self.record, states, *pieces)[-1])
+        pieces = fit_pieces(field_at, np.full((1, 1), self.horizon), self.system.weigh)
+        return np.asarray(pieces.follow(self.record, states)[-1])
 
     def _target_slot(self, place: Any) -> Array:
         if place is None:
@@ -140,10 +139,10 @@ class Model:
         frozen.earliest = self.horizon
         return frozen
 
-    def roughly(self) -> "Model":
-        """The same, following doses and drift only closely enough to time an event to about four digits."""
+    def roughly(self, tolerance: float = _ROUGH_FIT) -> "Model":
+        """The same, following doses and drift less closely: by default, enough to time an event to four digits."""
         rough = copy(self)
-        rough.fit_tolerance = _ROUGH_FIT
+        rough.fit_tolerance = tolerance
         return rough
 
     def read_as(self, parameters: Mapping[str, object]) -> "Model":
@@ -180,6 +179,9 @@ class Model:
 
     def equations(self, level: Levels, time: Numbers, like: Array) -> tuple[Record, Array]:
         return self.system.equations(level, self.clock(time) if self.system.drifts else 0.0, like)
+
+    def coefficients(self, level: Levels, time: Numbers, like: Array) -> Coefficients:
+        return self.system.coefficients(level, self.clock(time) if self.system.drifts else 0.0, like)
 
     @cached_property
     def record(self) -> Record:

@@ -10,7 +10,7 @@ import numpy as np
 from bifmech.domain.checks import Moment
 from bifmech.kernels.arrays import Array, Numbers
 from bifmech.kernels.integrator import integrate
-from bifmech.kernels.pieces import fit_pieces
+from bifmech.kernels.pieces import Coefficients, Pieces, fit_pieces
 from bifmech.simulation.curves import Curve, node_places, running_weights
 from bifmech.simulation.exposure import Acting, Exposure, exposures, washout_times, with_doses
 from bifmech.simulation.model import Model
@@ -125,26 +125,28 @@ def run(model: Model, table: Timetable, *, parts: int = 1, washout: bool = True,
         for first in range(0, len(spans), block):
             segments = np.arange(first, min(first + block, len(spans)))
             pieces = varying_pieces(model, table, acting, segments, parts)
-            reached = integrate(model.record, path[first * parts], *pieces)
+            reached = pieces.follow(model.record, path[first * parts])
             path[first * parts + 1 : (first + block) * parts + 1] = reached
     else:
         record, field = model.equations(model.levels([one.begin.sum(axis=0) for one in acting]), 0.0, spans)
-        by_piece = field.swapaxes(0, 1)[:, :, None]
+        by_piece = field.swapaxes(0, 1)
         path[1:] = integrate(record, begin.states, by_piece.repeat(parts, axis=0), spans.repeat(parts, axis=0))
     return Run(model, table, acting, path, parts)
 
 
 def varying_pieces(
     model: Model, table: Timetable, acting: Sequence[Exposure], segments: Array, parts: int = 1
-) -> tuple[Array, Array, Array]:
-    """The integrator's field, durations and marks for these segments of a table, each cut into equal `parts`."""
-    begins = table.knots[segments]
-    spans = (table.knots[segments + 1] - begins) / parts
+) -> Pieces:
+    """For these neighbouring segments of a table, each cut into equal `parts`."""
+    knots = table.knots[np.append(segments, segments[-1] + 1)]
+    if (knots == knots[:, :1]).all():  # then each lever's decay is worked out once for all
+        knots = knots[:, :1]
+    begins, spans = knots[:-1], np.diff(knots, axis=0) / parts
 
-    def field_at(pieces: Array, elapsed: Array) -> Array:
+    def field_at(pieces: Array, elapsed: Array) -> Coefficients:
         which, part = np.divmod(pieces, parts)
         since_knot = elapsed + (part[:, None] * spans[which])[:, None]
         pushes = [exposure.after(segments[which], since_knot) for exposure in acting]
-        return model.equations(model.levels(pushes), begins[which, None] + since_knot, elapsed)[1]
+        return model.coefficients(model.levels(pushes), begins[which, None] + since_knot, elapsed)
 
     return fit_pieces(field_at, spans.repeat(parts, axis=0), model.system.weigh, model.fit_tolerance)

@@ -154,14 +154,15 @@ def simulate(
         return _field(gains, rows(*heat), rates, clock).swapaxes(0, 1)
 
     if any(callable(tx) or callable(ty) for _, tx, ty in steps):
-        pieces, durations, ends_segment = fit_pieces(field_at, durations, lasting_error, tolerance)
+        pieces, durations, ends_segment, varies = fit_pieces(field_at, durations, lasting_error, tolerance)
     else:
         pieces = _field(gains, constants, rates, clock).repeat(samples, axis=0)  # polynomials of one term
         ends_segment = None  # every piece does
+        varies = ()
     starts = plain(starts.reshape(-1, 2))
     logits = np.empty((2, len(starts)))
     note = PURE_START if fill_logits(starts, logits) else ""
-    path = integrate(EQ_2, logits, pieces, durations, ends_segment, tolerance)  # (segments, 2, n)
+    path = integrate(EQ_2, logits, pieces, durations, ends_segment, tolerance, varies)  # (segments, 2, n)
 
     states = np.empty((len(times), path.shape[2], 2))
     fill_states(starts, path, states)

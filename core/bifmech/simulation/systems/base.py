@@ -13,6 +13,7 @@ from bifmech.domain.declaration import BaseDomain, Levels
 from bifmech.domain.recording import shape_of
 from bifmech.kernels.arrays import Array, Numbers, Point
 from bifmech.kernels.fates import UNDECIDED, LongAfter
+from bifmech.kernels.pieces import Coefficients
 from bifmech.kernels.record import Record
 
 if TYPE_CHECKING:
@@ -125,6 +126,10 @@ class System(ABC):
     @abstractmethod
     def equations(self, level: Levels, time: Numbers, like: Array) -> tuple[Record, Array]:
         """The record, and its coefficients along a new first axis, in the shape of `like` and the members."""
+
+    def coefficients(self, level: Levels, time: Numbers, like: Array) -> Coefficients:
+        """The same coefficients, for `fit_pieces`: those that the levels and the time leave alone may stay small."""
+        return self.equations(level, time, like)[1]
 
     @abstractmethod
     def weigh(self, pieces: Array, spans: Array) -> Array:

@@ -7,11 +7,11 @@ import numpy as np
 from bifmech.domain.checks import checked_levers
 from bifmech.domain.declaration import Levels
 from bifmech.domain.populations import PopulationDomain
-from bifmech.domain.recording import recorded
+from bifmech.domain.recording import Recorded, recorded
 from bifmech.kernels.arrays import Array, Numbers, Point
 from bifmech.kernels.fates import LongAfter
 from bifmech.kernels.layout import Layout
-from bifmech.kernels.pieces import relative_error
+from bifmech.kernels.pieces import Coefficients, relative_error
 from bifmech.kernels.record import Record
 from bifmech.populations.basins import Basins
 from bifmech.populations.motion import come_to_rest, paces
@@ -58,11 +58,17 @@ class General(System):
         baseline = {lever.name: lever.baseline + np.zeros(size) for lever in checked_levers(domain)}
         self.drifts = recorded(domain, self.shape, baseline, np.zeros(size)).drifts
 
-    def equations(self, level: Levels, time: Numbers, like: Array) -> tuple[Record, Array]:
+    def _recorded(self, level: Levels, time: Numbers) -> Recorded:
         # Always arrays, since a number would be recorded in another way and need compiling again.
         arrays = {name: np.atleast_1d(value) for name, value in level.items()}
-        record, coefficients, _ = recorded(self.domain, self.shape, arrays, np.atleast_1d(time), like)
-        return record, coefficients
+        return recorded(self.domain, self.shape, arrays, np.atleast_1d(time))
+
+    def equations(self, level: Levels, time: Numbers, like: Array) -> tuple[Record, Array]:
+        found = self._recorded(level, time)
+        return found.record, found.stacked(like)
+
+    def coefficients(self, level: Levels, time: Numbers, like: Array) -> Coefficients:
+        return self._recorded(level, time).coefficients
 
     def weigh(self, pieces: Array, spans: Array) -> Array:
         return relative_error(pieces, spans)
