@@ -44,7 +44,8 @@ def report_of(tmp_path_factory):
 def test_every_example_runs_and_its_schedule_replays(cli, report_of, name):
     folder = report_of(name)
     summary = json.loads((folder / "summary.json").read_text())
-    replayed = cli("simulate", name, "--schedule", folder / "schedule.csv", "--json")
+    scenario = fitted if (fitted := folder / "fitted.toml").exists() else name
+    replayed = cli("simulate", scenario, "--schedule", folder / "schedule.csv", "--json")
     assert (replayed["end"], replayed["cost"]) == (summary["end"], summary["cost"])
     last = list(csv.DictReader((folder / "trajectory.csv").read_text().splitlines()))[-1]
     assert [float(last[name]) for name in summary["coordinates"]] == summary["end"]

@@ -423,7 +423,7 @@ def test_a_hold_gives_the_stated_gain_and_state(terminal, scenario):
         net_with = economy.parties(x, y, baseline | levels).sum()
         net_without = economy.parties(*alone, baseline).sum()
         assert 100 * (net_with / net_without - 1) == as_printed(find("by #% in the long run", text))
-        if "with Action 2 (" in text:
+        if re.search(r"in the long run, with \w+ 2 \(", text):
             x, y = 1 - x, 1 - y
         assert 100 * x == as_printed(find("#% of Sector A", state))
         assert 100 * y == as_printed(find("#% of Sector B", state))

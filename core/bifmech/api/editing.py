@@ -4,10 +4,11 @@ import codecs
 import inspect
 import re
 import statistics
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import tomlkit
 
 from bifmech.domain.declaration import BaseDomain
@@ -147,7 +148,7 @@ def _entry_of(scenario: Scenario, address: str) -> str:
     return next(entry.path for entry in scenario.entries() if f"{name}.".startswith(f"{entry.path}."))
 
 
-def calibrated_sources(calibration: Calibration, scenario: Scenario, series: str) -> dict[str, str]:
+def _calibrated_sources(calibration: Calibration, scenario: Scenario, series: str) -> dict[str, str]:
     """Entries for [sources] on a series' estimates."""
     settings, names = calibration.settings, list(calibration.values(series))
     data = Path(settings.data).name + f" ({series})" * (settings.series is not None)
@@ -178,6 +179,33 @@ def _own_file(scenario: Scenario) -> Path:
 
 def _sets_name(path: Path) -> str:
     return f"{path.stem}-parameter-sets.csv"
+
+
+def scenario_text(scenario: Scenario) -> str:
+    """The file itself, if the scenario is still as that has it."""
+    if scenario.path and tomlkit.parse(text := read_text(scenario.path)).unwrap() == scenario.raw:
+        return text
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: plain(item) for name, item in value.items() if item is not None}
+        if isinstance(value, list | tuple | np.ndarray):
+            return [plain(item) for item in value]
+        return value if isinstance(value, str | int | float) else str(value)
+
+    return tomlkit.dumps(plain(dict(scenario.raw)))
+
+
+def at_best_fit(calibration: Calibration, scenario: Scenario, series: str, start: Sequence[float] | None) -> Any:
+    """The scenario as a TOML document, with a series' estimates and their sources, and with no [calibrate]."""
+    document = tomlkit.parse(scenario_text(scenario))
+    _set_values(document, scenario, calibration.values(series))
+    for entry, source in _calibrated_sources(calibration, scenario, series).items():
+        _set_source(document, entry, source)
+    if start:
+        document["start"] = list(start)
+    document.pop("calibrate", None)
+    return document
 
 
 def has_sets_as_cohort(scenario: Scenario) -> bool:
@@ -215,7 +243,7 @@ def write_calibration(calibration: Calibration, scenario: Scenario) -> list[Path
     values, series = calibration.values(), calibration.part().name
     document = tomlkit.parse(read_text(path))
     _set_values(document, scenario, values)
-    for entry, source in calibrated_sources(calibration, scenario, series).items():
+    for entry, source in _calibrated_sources(calibration, scenario, series).items():
         _set_source(document, entry, source)
     if start := calibration.start():
         shares = tomlkit.inline_table()

@@ -6,14 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import tomlkit
 
-from bifmech.api.editing import has_sets_as_cohort
+from bifmech.api.editing import has_sets_as_cohort, scenario_text
 from bifmech.api.fit_table import scenario_fit
 from bifmech.api.questions import Questions
 from bifmech.domain.settings import FORMAT
 from bifmech.files.output import as_text_cell, csv_text, write_folder
-from bifmech.files.text import read_text
 from bifmech.planning.holding import followed_past
 from bifmech.planning.planner import Plan
 from bifmech.report import delay_sections, plan_sections, reform_sections, study_sections
@@ -55,21 +53,6 @@ def _frame_csv(frame: Any) -> str:
     return str(frame.assign(**texts).rename(columns=as_text_cell).to_csv(index=False, lineterminator="\n"))
 
 
-def scenario_text(study: Questions) -> str:
-    scenario = study.evidence.written if study.evidence else study.scenario
-    if scenario.path and tomlkit.parse(text := read_text(scenario.path)).unwrap() == scenario.raw:
-        return text
-
-    def plain(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {name: plain(item) for name, item in value.items() if item is not None}
-        if isinstance(value, list | tuple | np.ndarray):
-            return [plain(item) for item in value]
-        return value if isinstance(value, str | int | float) else str(value)
-
-    return tomlkit.dumps(plain(dict(scenario.raw)))
-
-
 def _course(plan: Plan, idle: Outcome) -> Section:
     model, event = idle.problem.model, idle.problem.event
     if event:
@@ -109,10 +92,10 @@ def write_run(study: Questions, folder: Path, formats: Sequence[str], runner: Ru
         if event
         else plan_sections.alternatives(plan, study.compare(), study.hurried, study.levers, words)
     )
-    files: dict[str, str | bytes] = {}
+    files: dict[str, str | bytes] = {"fitted.toml": study.evidence.fitted_text} if study.evidence else {}
     for name in ("trial", "sweep", "cohort", "sensitivity"):
         table = getattr(document, name)
-        is_shown_already = study.evidence and name == "cohort" and has_sets_as_cohort(scenario)
+        is_shown_already = study.evidence and name == "cohort" and has_sets_as_cohort(study.evidence.written)
         if table is not None and table.get("in_report") is not False and not is_shown_already:
             section, data = study_section(study, name, runner)
             sections.append(section)
@@ -137,7 +120,7 @@ def write_run(study: Questions, folder: Path, formats: Sequence[str], runner: Ru
         faults,
         delay_sections.shown_times(done) if event else done.time,
         plan.units["time"],
-        scenario_text(study),
+        scenario_text(study.evidence.written if study.evidence else scenario),
         document.seed,
         words.caveats,
     )
@@ -176,7 +159,7 @@ def write_sections(
         page = Page(
             title,
             sections,
-            scenario=scenario_text(study),
+            scenario=scenario_text(study.scenario),
             seed=study.scenario.document.seed,
             caveats=study.domain.words().caveats,
         )

@@ -28,6 +28,11 @@ if TYPE_CHECKING:
 _MOST_STEPS_OF_A_RULE = 12  # that are printed; they only illustrate it
 
 
+def _say_if_unfitted(study: "Study") -> None:
+    if study.awaits_fitting:
+        click.echo("This is for the values as written. `bifmech run` fits them first, and saves fitted.toml.", err=True)
+
+
 def _print_plan(study: "Study") -> None:
     from bifmech.report.plan_sections import schedule_table
 
@@ -72,8 +77,7 @@ def run(
 def plan(scenario: str, plugins: list[Path], as_json: bool) -> None:
     """Print the verdict and the schedule."""
     study = bifmech.load(scenario, plugins)
-    if study.awaits_fitting:
-        click.echo("This plan is for the values as written. `bifmech run` fits them to the data first.", err=True)
+    _say_if_unfitted(study)
     if as_json:
         print_json(study.plan().to_dict())
     else:
@@ -95,6 +99,7 @@ def simulate(
     from bifmech.planning.reasons import outcome_sentences
 
     study = bifmech.load(scenario, plugins)
+    _say_if_unfitted(study)
     if schedule and reform:
         raise InputError("give either --schedule or --reform, not both")
     steps = study.reform(reform) if reform else schedule or study.own_schedule

@@ -15,9 +15,18 @@ from bifmech.simulation.problem import Problem
 _DIGITS = 3  # at least, of a time; longer ones are given in whole units
 
 
+def promised(time: float) -> float:
+    """For a table: rounded down, as `show_span` does."""
+    return rounded_down(time, _digits(time))
+
+
+def _digits(time: float) -> int:
+    return max(_DIGITS, len(str(int(time))))
+
+
 def show_span(problem: Problem, time: float, *, up: bool = False) -> str:
     """Rounded down unless `up`, so that a promise of so long is kept."""
-    digits = max(_DIGITS, len(str(int(time))))
+    digits = _digits(time)
     return show_amount(
         rounded_up(time, digits) if up else rounded_down(time, digits), f"{problem.units['time']}s", digits=digits
     )

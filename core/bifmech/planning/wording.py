@@ -66,7 +66,7 @@ def tidy_unit(times: Sequence[float], time_unit: str) -> tuple[str, float]:
 def show_moment(time: float, time_unit: str) -> str:
     """A time to act at, unrounded, and in a smaller unit if it is a short number only there."""
     unit, scale = tidy_unit([time], time_unit)
-    return f"{unit} {scale * time:.{EXACT - 2}g}"
+    return f"{unit} {show_amount(scale * time, digits=EXACT - 2)}"
 
 
 def _show_level(step: Step, lever: Lever, times: Sequence[float], scale: float, time_unit: str) -> str:

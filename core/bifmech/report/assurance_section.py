@@ -153,7 +153,7 @@ def assurance_section(plan: Plan, own: Plan, found: Assurance, units: Mapping[st
             + f". The plan pays back in {_share(found.worth.pays_back)} of them."
         )
     caption = "The forecast. A line is the median of the parameter sets that fit, and its band holds 90% of them."
-    figure = Figure("forecast-bands", caption, lambda canvas: _draw_bands(plan, found.bands, canvas), (6.5, 3.5))
+    figure = Figure("forecast-bands", caption, lambda canvas: _draw_bands(plan, found.bands, canvas), (6.0, 3.5))
     tables = [_table(plan, found)]
     return Section(
         "assurance", "How sure the data make it", list(filter(None, text)), [figure], tables, found.to_dict()

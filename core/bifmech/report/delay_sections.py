@@ -8,8 +8,8 @@ import numpy as np
 
 from bifmech.kernels.arrays import Array
 from bifmech.planning.comparisons import Comparison
+from bifmech.planning.delay_reasons import promised
 from bifmech.planning.planner import Plan
-from bifmech.planning.rounding import rounded_down
 from bifmech.planning.wording import used_levers
 from bifmech.report.charts import as_percent, label_time, legend_below
 from bifmech.report.colours import COLOURS
@@ -21,7 +21,6 @@ from bifmech.simulation.outcome import Outcome
 _PAST_THE_EVENT = 1.04  # of its time, up to which figures run
 _MOST_SHARES = 8
 _PANEL_HEIGHT = 1.9  # inches
-_DIGITS = 4
 
 
 def shown_times(done: Outcome) -> Array:
@@ -84,7 +83,7 @@ def course(plan: Plan, idle: Outcome, event: Event) -> Section:
 
 
 def _time(time: float | None, otherwise: str) -> float | str:
-    return otherwise if time is None else rounded_down(time, _DIGITS)
+    return otherwise if time is None else promised(time)
 
 
 def _ending(done: Outcome) -> float | str:

@@ -19,6 +19,7 @@ from bifmech import (
     PopulationDomain,
     State,
     Stock,
+    Table,
     Words,
     parameter,
     percent,
@@ -207,7 +208,7 @@ class TumourCompetition(Treated, PopulationDomain):
         shares = [
             f"{percent(float(share))} {name}" for name, share in zip(self.types, self._shares(state), strict=True)
         ]
-        return f"a tumour of size {state['size']:.3g} ({', '.join(shares)})"
+        return f"a tumour of size {Table.shown(float(state['size']))} ({', '.join(shares)})"
 
     def words(self) -> Words:
         verdicts = {

@@ -79,7 +79,7 @@ def dosing(study: Study) -> Section:
     given = [name for name in drugs if done.exposure[name].any()]
     text, tables, facts = calendar(study)
     facts["peak_concentration"] = {name: done.peak_exposure[name] / drugs[name].volume for name in given}
-    peaks = [f"{name} at {peak:.3g} mg/L" for name, peak in facts["peak_concentration"].items()]
+    peaks = [f"{name} at {Table.shown(peak)} mg/L" for name, peak in facts["peak_concentration"].items()]
 
     def draw(canvas: Any) -> None:
         panels = canvas.subplots(len(given), sharex=True, squeeze=False)[:, 0]
@@ -91,6 +91,6 @@ def dosing(study: Study) -> Section:
         panels[-1].set_xlabel("Time (days)")
         legend_below(canvas, *panels)
 
-    figure = Figure("concentration", "Each drug's concentration.", draw, (8.0, 1.2 + 1.6 * len(given)))
+    figure = Figure("concentration", "Each drug's concentration.", draw, (6.0, 1.2 + 1.6 * len(given)))
     text = [f"The concentration peaks for {', and for '.join(peaks)}.", *text]
     return Section("dosing", "The course of treatment", text, [figure], tables, facts)

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -20,17 +19,19 @@ from bifmech.studies.variation import Variants
 
 @dataclass(frozen=True)
 class Handover:
-    """The scenario's contents, `raw`, are those of the best fit to the series `shown`.
+    """What a plan needs of a calibration.
 
     Attributes:
+        shown: The series whose best fit the plan is shown on.
+        start: The coordinates at which that begins; None for the scenario's own.
         variants: The sets that fit, of every series that is planned for in turn.
         values: The same by estimate, for those that bear on a plan, in these `units`.
         series: How many are planned for.
         row: Of the data, at which the plan begins: "first" or "last".
     """
 
-    raw: Mapping[str, Any]
     shown: str
+    start: list[float] | None
     variants: Variants
     values: dict[str, Array]
     units: dict[str, str]
@@ -77,18 +78,18 @@ def hand_over(scenario: Scenario, calibration: Calibration) -> Handover:
         """Arrays (sets, ...) as one, so that any first few sets are of many series."""
         return np.concatenate(np.stack([rows[:each] for rows in by_series], axis=1))
 
-    raw = dict(scenario.raw_with(calibration.values(shown)))
+    start = None
     variants = replace(usual, values=in_turn([calibration.parameter_sets(name).values for name in names]))
     if calibration.settings.plan_from == "last" or calibration.start(shown):
         best = {key: np.array([one.value]) for key, one in calibration.part(shown).estimates.items()}
         layout = shape_of(scenario.domain).layout
-        raw["start"] = layout.coordinates(_states(scenario, calibration, shown, best))[:, 0].tolist()
+        start = layout.coordinates(_states(scenario, calibration, shown, best))[:, 0].tolist()
         starts = [_states(scenario, calibration, name, sets[name]).T for name in names]
         variants = replace(variants, starts=in_turn(starts).T)
     bearing = [one for one in calibration.unknowns if one.kind in (Kind.PARAMETER, Kind.START)]
     return Handover(
-        raw=raw,
         shown=shown,
+        start=start,
         variants=variants,
         values={one.name: in_turn([sets[name][one.name] for name in names]) for one in bearing},
         units={one.name: one.unit for one in bearing},
