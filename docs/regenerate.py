@@ -34,10 +34,10 @@ GALLERY = {
 PICTURES = {
     "README.md": {
         "plan tumour-adaptive-therapy": {"comparisons": "readme-tumour"},
-        "plan adoption-electric-vehicles": {"timeline": "readme-market"},
+        "plan adoption-electric-vehicles": {"s-curves": "readme-market"},
     },
     "docs/tutorial-oncology.md": {
-        "plan patient.toml": {"cell-types": "tumour-cells"},
+        "plan patient.toml": {"comparisons": "tumour-regimens", "cell-types": "tumour-cells"},
         "calibrate visits.toml": {"calibration-fit": "tumour-fit"},
         "trial patient.toml": {"kaplan-meier": "tumour-trial"},
     },

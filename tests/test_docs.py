@@ -54,6 +54,15 @@ def test_examples_run_and_print_what_is_quoted(cli, page):
     assert not [report for report in Path().rglob("*.html") if "Missing from" in report.read_text("utf-8")]
 
 
+def test_the_tutorials_model_fits_the_package_that_it_goes_into(cli, monkeypatch):
+    cli("new-plugin", "fishery", "--populations")
+    for block in blocks(ROOT / "docs/tutorial-plugin.md"):
+        if block.file:
+            block.save()
+    monkeypatch.syspath_prepend("fishery")
+    runpy.run_path("fishery/test_bifmech_fishery.py")["test_the_domain_keeps_the_contract"]()
+
+
 def test_a_wrong_quotation_is_noticed():
     printed = "It pays back after 3.31 years.\nIt costs 8 euros."
     assert is_quoted_from(printed, "after\n  3.31 ... 8 euros")
