@@ -1,6 +1,7 @@
 """Every rest point of a record, against reference values and SciPy, and the bounds on which the proofs rest."""
 
 import json
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +11,9 @@ from scipy.special import softmax
 
 from bifmech.kernels.layout import Layout
 from bifmech.kernels.record import Recorder
+from bifmech.populations.intervals import dot
 from bifmech.populations.rest_points import rest_points
-from bifmech.populations.tape import decays, linearised, slope_bounds
+from bifmech.populations.tape import decays, enclosed, linearised, slope_bounds
 from bifmech.theory.payoffs import EQ_2, Diagonal
 
 CASES = [json.loads(line) for line in (Path(__file__).parent / "data/equilibria.jsonl").read_text().splitlines()]
@@ -112,10 +114,20 @@ def test_bounds_hold_all_over_a_box(equations):
         assert (bounds.jacobian_low - 1e-13 <= jacobians).all() and (jacobians <= bounds.jacobian_high + 1e-13).all()
 
 
+@pytest.mark.parametrize("size", [1e-170, 1.0, 1e150])
+def test_a_dot_product_holds_the_exact_one_however_it_cancels(size):
+    random = np.random.default_rng(2)
+    for _ in range(200):
+        weights, values = random.normal(size=(2, 6)) * size
+        values[-1] = -(weights[:-1] / weights[-1]) @ values[:-1]
+        low, high = dot(weights, np.column_stack([values, values]))
+        assert low <= sum(Fraction(one) * Fraction(other) for one, other in zip(weights, values, strict=True)) <= high
+        assert high - low < 1e-9 * size**2 + 1e-140
+
+
 def test_bounds_on_a_matrix_game_are_sharp():
-    bounds = slope_bounds(*game([np.add(MARKET, 1000)], 1), np.full(2, -np.inf), np.full(2, np.inf))
-    assert bounds.drive_low == pytest.approx([-10, -4])
-    assert bounds.drive_high == pytest.approx([10, 5])
+    bounds = enclosed(*game([np.add(MARKET, 1000)], 1), np.array([[-np.inf, np.inf]] * 2))
+    assert bounds.outputs[:2] == pytest.approx(np.array([[-10, 10], [-4, 5]]))
 
 
 @pytest.mark.parametrize("slope", [lambda size: np.log(size - 0.5), lambda size: np.exp(1 / (size - 0.5))])
@@ -224,6 +236,20 @@ def test_degenerate_points_are_listed_once_and_not_called_complete():
 def test_a_continuum_is_neither_complete_nor_stable():
     found = rest_points(*game([np.ones((2, 2))], 0))
     assert len(found.stable) > 2 and not found.stable.any() and not found.complete
+
+
+@pytest.mark.parametrize("growth", [(3.0, 2.0, 1.0), (100.0, 1.0), (1.0, 30.0), (2.0, 5.0, 0.1)])
+@pytest.mark.parametrize("capacity", [0.5, 7.0, 2e9])
+def test_no_point_on_a_crowded_tumours_line_of_equilibria_is_stable(growth, capacity):
+    recorder = Recorder([len(growth)], stocks=1)
+    size = np.exp(np.log(1e60) * recorder.stocks[0] + np.log(1e-30))
+    net = [rate * (1.0 - size / capacity) for rate in growth]
+    mean = sum(share * own for share, own in zip(recorder.shares[0], net, strict=True))
+    drives = [*(own - net[-1] for own in net[:-1]), mean / np.log(1e60)]
+    found = rest_points(*recorder.finish(drives, [0.0] * (len(growth) - 1)))
+    is_full = np.isclose(1e-30 * 1e60 ** found.states[-1], capacity)
+    assert is_full.sum() > len(growth)
+    assert not found.stable[is_full].any()
 
 
 def test_travellers_dilemma_with_240_dimensions():

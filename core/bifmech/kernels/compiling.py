@@ -94,11 +94,16 @@ def _keep_code(kernel: Dispatcher | CFunc, function: Callable[..., object]) -> N
         kernel._cache = _Cache(function)
 
 
-def compiled(function: Callable[..., Any]) -> Any:
+def compiled(function: Callable[..., Any], *, makes_arrays: bool = True) -> Any:
     """Compile on first use. The cache is beside the source or, if that is read-only, in the user's cache folder."""
-    kernel = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+    kernel = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=makes_arrays)
     _keep_code(kernel, function)
     return kernel
+
+
+def in_place(function: Callable[..., Any]) -> Any:
+    """As `compiled`, for a kernel that makes no arrays. With no reference counts, it compiles and runs faster."""
+    return compiled(function, makes_arrays=False)
 
 
 def by_address(function: Callable[..., object], signature: Signature) -> CFunc:
@@ -117,6 +122,12 @@ def inner(function: _Function) -> _Function:
     It is cached with the kernels that call it. Called from Python, it runs as plain Python.
     """
     register_jitable(_nrt=False, error_model="numpy", no_cfunc_wrapper=True)(function)
+    return function
+
+
+def inlined(function: _Function) -> _Function:
+    """As `inner`, for a few lines that run so often that calling them would cost more than they do."""
+    register_jitable(_nrt=False, error_model="numpy", no_cfunc_wrapper=True, forceinline=True)(function)
     return function
 
 

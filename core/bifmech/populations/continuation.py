@@ -16,14 +16,11 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from bifmech.kernels.arrays import Array
-from bifmech.populations.newton_step import newton_step
+from bifmech.populations.newton_step import TOLERANCE, angle, step_along
 
 Kind: TypeAlias = Literal["fold", "branch point", "onset of cycles"]
 
 # All lengths are in units of the curve's scales.
-_TOLERANCE = 1e-7  # Newton's last move; the error that it leaves is about its square
-_ITERATIONS = 8  # a guess that needs more is too poor to trust
-_CONTRACTION = 0.5  # each move must be at most this share of the one before, or it may end on another curve
 _DRIFT = 0.25  # the first move may be this share of the step
 _AIMED_TURN = 0.25  # radians that the tangent should turn in a step
 _LARGEST_TURN = 0.5  # radians; a step that turns more is taken again
@@ -69,11 +66,11 @@ class Point(NamedTuple):
 class Curve:
     """What the tracer needs to know of the equations.
 
-    `equations(place)` gives the residual (n,) and the Jacobian (n, n + 1). `scales(place)` gives what counts as a large
+    `converge` is `newton_step.converge`, given its first two arguments. `scales(place)` gives what counts as a large
     change in each unknown. `eigenvalues(jacobian)` gives those that decide stability, where it is of interest.
     """
 
-    equations: Callable[[Array], tuple[Array, Array]]
+    converge: Callable[[Array, Array, float, Array, Array, Array], tuple[bool, float, float]]
     scales: Callable[[Array], Array]
     eigenvalues: Callable[[Array], Array] | None = None
 
@@ -86,22 +83,17 @@ def corrected(curve: Curve, guess: Array, heading: Array, reach: float) -> Point
     place = guess.copy()
     tangent = np.empty(len(place))
     scales = curve.scales(guess)
-    allowed = reach + _TOLERANCE
-    for _ in range(_ITERATIONS):
-        residual, jacobian = curve.equations(place)
-        move, orientation, log_margin = newton_step(residual, jacobian, heading, scales, place, tangent)
-        if not move <= allowed:
-            return None
-        if move < _TOLERANCE:
-            unstable = 0
-            if curve.eigenvalues:
-                growth_rates = curve.eigenvalues(jacobian).real.tolist()
-                unstable = sum(rate >= 0 for rate in growth_rates)
-                log_margin = float(np.log(np.abs(growth_rates).min()))
-            signature = Signature(tangent.item(-1) > 0, orientation, unstable)
-            return Point(place, tangent, scales, jacobian, signature, log_margin)
-        allowed = _CONTRACTION * move + _TOLERANCE
-    return None
+    jacobian = np.empty((len(place) - 1, len(place)))
+    arrived, orientation, log_margin = curve.converge(heading, scales, reach, place, tangent, jacobian)
+    if not arrived:
+        return None
+    unstable = 0
+    if curve.eigenvalues:
+        growth_rates = curve.eigenvalues(jacobian).real.tolist()
+        unstable = sum(rate >= 0 for rate in growth_rates)
+        log_margin = float(np.log(np.abs(growth_rates).min()))
+    signature = Signature(tangent.item(-1) > 0, orientation, unstable)
+    return Point(place, tangent, scales, jacobian, signature, log_margin)
 
 
 def follow(curve: Curve, start: Point) -> Iterator[Point]:
@@ -111,12 +103,12 @@ def follow(curve: Curve, start: Point) -> Iterator[Point]:
     """
     here = start
     length = _LONGEST_STEP
+    guess = np.empty(len(start.place))
     for _ in range(_MOST_STEPS):
-        fastest = max(map(abs, (here.tangent / here.scales).tolist()))
-        length = min(length, _LONGEST_STEP / fastest)
+        length = step_along(here.place, here.tangent, here.scales, length, _LONGEST_STEP, guess)
         if not length > _SHORTEST_STEP:
             return
-        ahead = corrected(curve, here.place + length * here.tangent, here.tangent, _DRIFT * length)
+        ahead = corrected(curve, guess, here.tangent, _DRIFT * length)
         turn = _turn(here, ahead) if ahead else math.inf
         if ahead is None or turn > _LARGEST_TURN or _hides_folds(here, ahead, length):
             length /= 2
@@ -201,7 +193,7 @@ def arms(curve: Curve, branch_point: Point) -> list[Point]:
     matrix = branch_point.jacobian * scales
     matrix = np.vstack([matrix, branch_point.tangent / scales * np.linalg.norm(matrix, axis=1).max()])
     _, sizes, directions = np.linalg.svd(matrix)
-    singular = directions[sizes <= 2 * sizes[-1] + _TOLERANCE]  # in a symmetric game, several vanish together
+    singular = directions[sizes <= 2 * sizes[-1] + TOLERANCE]  # in a symmetric game, several vanish together
     found = (_arm(curve, branch_point, side * direction) for direction in singular for side in (1, -1))
     return [arm for arm in found if arm]
 
@@ -241,9 +233,7 @@ def _length(vector: Array, scales: Array) -> float:
 
 def _turn(before: Point, after: Point) -> float:
     """The angle between two tangents, both measured in the later point's scales."""
-    earlier = before.tangent / after.scales
-    cosine = earlier.dot(after.tangent / after.scales) / math.sqrt(earlier.dot(earlier))
-    return math.acos(max(min(cosine, 1.0), -1.0))
+    return float(angle(before.tangent, after.tangent, after.scales))
 
 
 def _hides_folds(before: Point, after: Point, length: float) -> bool:

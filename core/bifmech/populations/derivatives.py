@@ -5,14 +5,14 @@ import math
 import numpy as np
 
 from bifmech.kernels.arrays import Array
-from bifmech.kernels.compiling import compiled
+from bifmech.kernels.compiling import compiled, in_place, inner
 from bifmech.kernels.record import Op
 from bifmech.populations.tape_arrays import Tape
 
 _LARGE = 1e300  # stands in for an infinite logit, so that differences of logits are defined
 
 
-@compiled
+@inner
 def _fill_inputs(action_starts: Array, state: Array, inputs: Array) -> None:
     """From `state` (d,) to `inputs` (d + populations,)."""
     populations = len(action_starts) - 1
@@ -34,7 +34,14 @@ def _fill_inputs(action_starts: Array, state: Array, inputs: Array) -> None:
         inputs[stock] = state[stock - populations]
 
 
-@compiled
+@in_place
+def fill_shares(action_starts: Array, logits: Array, shares: Array) -> None:
+    """From `logits` (d, n) to every action's `shares` (d + populations, n)."""
+    for case in range(logits.shape[1]):
+        _fill_inputs(action_starts, logits[:, case], shares[:, case])
+
+
+@inner
 def _fill_values(operations: Array, coefficients: Array, inputs: Array, values: Array) -> None:
     """`values` (operations,) gets every operation's result."""
     for place in range(len(operations)):
@@ -61,7 +68,7 @@ def _fill_values(operations: Array, coefficients: Array, inputs: Array, values: 
             values[place] = inputs[first]
 
 
-@compiled
+@inner
 def _add_gradient(tape: Tape, values: Array, output: int, weight: float, adjoints: Array, gradient: Array) -> None:
     """Add `weight` times an output's gradient to `gradient` (inputs,). `adjoints` (operations,) is scratch space."""
     trail = tape.trails[tape.trail_starts[output] : tape.trail_starts[output + 1]]
@@ -97,7 +104,7 @@ def _add_gradient(tape: Tape, values: Array, output: int, weight: float, adjoint
             gradient[first] += adjoint
 
 
-@compiled
+@inner
 def _through_softmax(action_starts: Array, inputs: Array, gradient: Array, by_state: Array) -> None:
     """From a `gradient` by the inputs to `by_state` (d,): a logit's entry is its share times its lead on the mean."""
     populations = len(action_starts) - 1

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bifmech.kernels.arrays import Array
-from bifmech.kernels.compiling import compiled
+from bifmech.kernels.compiling import in_place, inner
 from bifmech.kernels.record import Op
 from bifmech.populations.intervals import (
     EVERYTHING,
@@ -52,7 +52,7 @@ class Enclosure(NamedTuple):
     values: Array  # (operations, 2)
     centre_values: Array
     adjoints: Array
-    tables: Array  # (d, profiles, 2): each drive at each of the tape's pure profiles
+    tables: Array  # (d, profiles, 2): each drive at the pure profiles of the populations that it involves
     table_scratch: Array  # (profiles, 2)
 
 
@@ -75,13 +75,20 @@ def empty_enclosure(tape: Tape, coefficients: Array, dimensions: int) -> Enclosu
         tables=np.empty((dimensions, len(tape.profiles), 2)),
         table_scratch=np.empty((len(tape.profiles), 2)),
     )
-    for profile, shares in enumerate(tape.profiles):
-        _bound_values(tape.operations, coefficients, shares, found.values)
-        found.tables[:, profile] = found.values[tape.outputs[:dimensions]]
+    if len(tape.profiles):
+        _fill_tables(tape, coefficients, found.values, found.tables)
     return found
 
 
-@compiled
+@in_place
+def _fill_tables(tape: Tape, coefficients: Array, values: Array, tables: Array) -> None:
+    for profile in range(len(tape.profiles)):
+        _bound_values(tape.operations, coefficients, tape.profiles[profile], values)
+        for row in range(len(tables)):
+            put(tables[row], tape.entries[row, profile], at(values, tape.outputs[row]))
+
+
+@inner
 def _bound_inputs(action_starts: Array, box: Array, inputs: Array) -> None:
     """From `box` (d, 2) to `inputs`. A share is `1 / sum(exp(other - own))`, which is monotone in every logit."""
     populations = len(action_starts) - 1
@@ -101,7 +108,7 @@ def _bound_inputs(action_starts: Array, box: Array, inputs: Array) -> None:
         put(inputs, stock, at(box, stock - populations))
 
 
-@compiled
+@inner
 def _bound_values(operations: Array, coefficients: Array, inputs: Array, values: Array) -> None:
     """`values` (operations, 2) gets bounds on every operation's result."""
     for place in range(len(operations)):
@@ -131,7 +138,7 @@ def _bound_values(operations: Array, coefficients: Array, inputs: Array, values:
         put(values, place, value)
 
 
-@compiled
+@inner
 def _bound_gradient(operations: Array, trail: Array, values: Array, adjoints: Array, gradient: Array) -> bool:
     """Fill `gradient` (inputs, 2) for the output with this `trail`, and say whether it is smooth all over the box."""
     for entry in range(len(gradient)):
@@ -175,7 +182,7 @@ def _bound_gradient(operations: Array, trail: Array, values: Array, adjoints: Ar
     return True
 
 
-@compiled
+@inner
 def _by_logit(gradient: Array, shares: Array, start: int, end: int, action: int) -> Interval:
     """An output's derivative by one logit: `sum(share * other share * (gradient - other gradient))`."""
     share = at(shares, action)
@@ -187,7 +194,7 @@ def _by_logit(gradient: Array, shares: Array, start: int, end: int, action: int)
     return total
 
 
-@compiled
+@in_place
 def enclose(tape: Tape, coefficients: Array, box: Array, found: Enclosure) -> None:
     """Fill `found` with bounds over `box` (d, 2), for `coefficients` (C,)."""
     dimensions = len(box)
@@ -219,7 +226,8 @@ def enclose(tape: Tape, coefficients: Array, box: Array, found: Enclosure) -> No
         centre_value = at(found.centre_values, tape.outputs[output])
         trail = tape.trails[tape.trail_starts[output] : tape.trail_starts[output + 1]]
         if is_drive and len(tape.profiles):
-            value = bound_by_table(tape.action_starts, found.tables[row], inputs, found.table_scratch, gradient)
+            table = found.tables[row]
+            value = bound_by_table(tape.action_starts, tape.axes[row], table, inputs, found.table_scratch, gradient)
             found.smooth[output] = True
         else:
             found.smooth[output] = _bound_gradient(tape.operations, trail, found.values, found.adjoints, gradient)
@@ -253,7 +261,7 @@ def enclose(tape: Tape, coefficients: Array, box: Array, found: Enclosure) -> No
             put(derivatives, row, subtract(at(derivatives, row), value))
 
 
-@compiled
+@inner
 def _is_zero(gradient: Array, start: int, end: int) -> bool:
     size = 0.0
     for action in range(start, end):

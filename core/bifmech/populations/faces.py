@@ -14,6 +14,7 @@ import numpy as np
 from bifmech.kernels.arrays import Array
 from bifmech.kernels.layout import Layout
 from bifmech.kernels.record import Op, Record, Recorder, Symbol, Term
+from bifmech.populations.stability import growth_rates
 
 _WITHOUT_LAST = 700.0  # added to the logits if the last action is missing: exp(-700) is nothing, and exp(700) is finite
 _KEPT_FACES = 1024  # as many as a search goes through
@@ -113,7 +114,7 @@ class Face:
                 state[rows] = _WITHOUT_LAST + np.log(shares)
         return state
 
-    def growth_rates(self, slopes: Array, jacobian: Array) -> Array:
+    def growth_rates(self, slopes: Array, jacobian: Array) -> list[complex]:
         """The eigenvalues within the face, and each missing action's rate of invasion, at a rest point on the face.
 
         `slopes` (d,) and `jacobian` (d, d) are those of the whole record.
@@ -128,9 +129,7 @@ class Face:
             rows += [gradients[action] - gradients[support[-1]] for action in support[:-1]]
             invasions += list(np.delete(gaps, support) - gaps[support[-1]])
         within = np.reshape(rows, (len(rows), len(slopes)))[:, columns]
-        if not np.isfinite(within).all():
-            return np.array([np.nan])
-        return np.concatenate([np.linalg.eigvals(within), invasions])
+        return [*growth_rates(within), *invasions]
 
 
 _face = lru_cache(maxsize=_KEPT_FACES)(Face)

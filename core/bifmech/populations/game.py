@@ -96,8 +96,8 @@ class PopulationGame:
             return Equilibria((self.from_uniform(*temperature),), complete=False)
         found = rest_points(self._moving.record, self._moving.coefficients(heat[:, None])[:, 0])
         points = [
-            self._equilibrium(self._moving.shares(state), stable=bool(stable))
-            for state, stable in zip(found.states.T, found.stable, strict=True)
+            self._equilibrium(self._moving.shares(state), stable=stable)
+            for state, stable in zip(found.states.T, found.stable.tolist(), strict=True)
         ]
         if not found.complete:
             points = _distinct([*points, self.from_uniform(*temperature)])
@@ -232,7 +232,7 @@ class PopulationGame:
         if values.shape not in ((), (1,), (count,)):
             each = f", or one for each of the {count} populations" if count > 1 else ", as there is one population"
             raise InputError(f"must be one number{each}; got {values.size}", field)
-        return np.broadcast_to(values, count)
+        return np.full(count, values)
 
     def _temperatures(self, given: Sequence[ArrayLike]) -> Array:
         """Those of the populations that have a choice."""
@@ -241,10 +241,10 @@ class PopulationGame:
 
     def _equilibrium(self, moving: Sequence[Array], *, stable: bool) -> PopulationEquilibrium:
         """From the shares of the populations that have a choice."""
-        by_population = dict(zip(self._movers.tolist(), moving, strict=True))
-        shares = tuple(by_population.get(own, np.ones(1)) for own in range(len(self.actions)))
+        in_turn = iter(moving)
+        shares = tuple(next(in_turn) if count > 1 else np.ones(1) for count in self.actions)
         coordinates = np.concatenate([own[:-1] for own in shares])
-        return PopulationEquilibrium(shares, coordinates, stable, sum(self._whole.payoffs(shares)))
+        return PopulationEquilibrium(shares, coordinates, stable, self._whole.welfare(shares))
 
 
 def _distinct(found: Sequence[PopulationEquilibrium]) -> list[PopulationEquilibrium]:

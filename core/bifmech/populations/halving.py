@@ -3,21 +3,21 @@
 import math
 
 from bifmech.kernels.arrays import Array
-from bifmech.kernels.compiling import compiled
+from bifmech.kernels.compiling import inner
 from bifmech.populations.intervals import at, middle, put
 
 _SPECK = 1e-9  # a side's relative width: far above rounding, and below the gap between any points that can be parted
 _LIVE = 3.0  # a logit moves the shares mostly while it is this near to its largest rival's
 
 
-@compiled
+@inner
 def open_width(box: Array, row: int) -> float:
     """The width of a side of `box` (d, 2), or zero once it is a speck."""
     low, high = at(box, row)
     return float(high - low) if high - low > _SPECK * (1 + min(abs(low), abs(high))) else 0.0
 
 
-@compiled
+@inner
 def _live_part(action_starts: Array, box: Array, live: Array) -> None:
     """Fill `live` (d, 2) with the part of each side of `box` (d, 2) over which the shares change most."""
     for row in range(len(box)):
@@ -37,7 +37,7 @@ def _live_part(action_starts: Array, box: Array, live: Array) -> None:
             live[row, 1] = min(high, max(rival_high, low) + _LIVE)
 
 
-@compiled
+@inner
 def choose_cut(
     action_starts: Array, jacobian: Array, decays: Array, box: Array, live: Array, scratch: Array
 ) -> tuple[int, float]:

@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from bifmech.kernels.arrays import Array
-from bifmech.kernels.compiling import compiled
+from bifmech.kernels.compiling import compiled, inner
 from bifmech.populations.enclosures import Enclosure, enclose
 from bifmech.populations.halving import choose_cut, open_width
 from bifmech.populations.intervals import (
@@ -19,6 +19,7 @@ from bifmech.populations.intervals import (
     ZERO,
     add,
     at,
+    dot,
     intersect,
     multiply,
     put,
@@ -35,14 +36,14 @@ _MOST_FAILURES = 64  # so many specks without proof mean a fold or a continuum, 
 _DEEPEST = 64  # halvings of one side, from any bound on a logit down to a speck
 
 
-@compiled
+@inner
 def _copy(source: Array, target: Array) -> None:
     """Both are (d, 2)."""
     for row in range(len(source)):
         put(target, row, at(source, row))
 
 
-@compiled
+@inner
 def _invert_middle(jacobian: Array, work: Array) -> bool:
     """Gauss-Jordan on the middle of `jacobian` (d, d, 2). The inverse is the right half of `work` (d, 2 d), if any."""
     size = len(jacobian)
@@ -72,7 +73,7 @@ def _invert_middle(jacobian: Array, work: Array) -> bool:
     return True
 
 
-@compiled
+@inner
 def _krawczyk(found: Enclosure, box: Array, work: Array, image: Array) -> bool:
     """Fill `image` (d, 2) with `c - Y f(c) + (I - Y J) (box - c)`, unless the middle of J has no inverse Y."""
     size = len(box)
@@ -80,19 +81,17 @@ def _krawczyk(found: Enclosure, box: Array, work: Array, image: Array) -> bool:
     if not _invert_middle(jacobian, work):
         return False
     for row in range(size):
+        inverse_row = work[row, size:]
         step = ZERO
         for column in range(size):
-            step = subtract(step, scale(work[row, size + column], at(found.centre_slopes, column)))
-            residue = ONE if row == column else ZERO
-            for inner in range(size):
-                entry = (jacobian[inner, column, 0], jacobian[inner, column, 1])
-                residue = subtract(residue, scale(work[row, size + inner], entry))
+            step = subtract(step, scale(inverse_row[column], at(found.centre_slopes, column)))
+            residue = subtract(ONE if row == column else ZERO, dot(inverse_row, jacobian[:, column]))
             step = add(step, multiply(residue, subtract(at(box, column), at(found.centre, column))))
         put(image, row, add(at(found.centre, row), step))
     return True
 
 
-@compiled
+@inner
 def _narrow(found: Enclosure, box: Array, work: Array, image: Array) -> bool:
     """Shrink `box` (d, 2), over which `found` holds, around its rest points. False proves that it has none."""
     size = len(box)
@@ -112,7 +111,7 @@ def _narrow(found: Enclosure, box: Array, work: Array, image: Array) -> bool:
     return True
 
 
-@compiled
+@inner
 def _prove(tape: Tape, coefficients: Array, found: Enclosure, box: Array, work: Array, image: Array) -> bool:
     """Widen `box` (d, 2) until it is proved to hold exactly one rest point, which then lies in `image` (d, 2)."""
     _copy(box, image)
@@ -130,16 +129,16 @@ def _prove(tape: Tape, coefficients: Array, found: Enclosure, box: Array, work: 
     return False
 
 
-@compiled
-def _is_inside(inner: Array, outer: Array) -> bool:
+@inner
+def _is_inside(box: Array, outer: Array) -> bool:
     """Strictly; both are (d, 2)."""
     inside = True
-    for row in range(len(inner)):
-        inside &= outer[row, 0] < inner[row, 0] and inner[row, 1] < outer[row, 1]
+    for row in range(len(box)):
+        inside &= outer[row, 0] < box[row, 0] and box[row, 1] < outer[row, 1]
     return inside
 
 
-@compiled
+@inner
 def _meet(one: Array, other: Array) -> bool:
     """Both are (d, 2)."""
     meet = True

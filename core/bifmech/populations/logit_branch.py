@@ -7,6 +7,7 @@ In a game with ties or symmetries, the branch may meet another. As in Gambit, it
 a very slightly different game would. Which way is a convention, and Gambit's is followed.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -16,9 +17,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bifmech.errors import InputError
-from bifmech.kernels.arrays import Array, numbers
+from bifmech.kernels.arrays import LARGEST, Array, all_within, numbers
 from bifmech.populations.continuation import Curve, Kind, Point, corrected, crossing, favoured_arm, follow
-from bifmech.populations.logit_equations import logit_equations
+from bifmech.populations.logit_equations import converge_on_logit
 
 _PRECISION = -1  # its place among the unknowns
 _TIE_BREAK = 1e-3  # how much each nudge exceeds the one before, so that no symmetry of a game cancels them
@@ -144,9 +145,9 @@ class _LogitGame:
         self._blocks = [slice(start, end) for start, end in pairwise(starts)]
         self.uniform = np.zeros(starts[-1] + 1)
         for block, count in zip(self._blocks, counts, strict=True):
-            self.uniform[block] = -np.log(count)
-        equations = partial(logit_equations, gaps / self.unit, np.array(seats), np.array(starts))
-        self.curve = Curve(equations, scales=lambda place: 1.0 + np.abs(place))
+            self.uniform[block] = -math.log(count)
+        converge = partial(converge_on_logit, gaps / self.unit, np.array(seats), np.array(starts))
+        self.curve = Curve(converge, scales=lambda place: 1.0 + np.abs(place))
 
     def points(self) -> Iterator[Point]:
         """The branch, without end."""
@@ -190,7 +191,7 @@ def _seated(tables: list[Array]) -> tuple[list[Array], list[list[int]]]:
     if players < 2 or 0 in shapes[0] or not (plays_itself or one_for_each):
         fix = "give one table for each player, each indexed by every player's action, or a single square table"
         raise InputError(f"shapes {shapes} are not those of a game; {fix}", "tables")
-    if not all(np.isfinite(table).all() for table in tables):
+    if not all(all_within(table, -LARGEST, LARGEST) for table in tables):
         raise InputError("payoffs must be finite", "tables")
     if plays_itself:
         return tables, [[0] * players]
@@ -200,6 +201,6 @@ def _seated(tables: list[Array]) -> tuple[list[Array], list[list[int]]]:
 
 def _from_zero(value: ArrayLike, field: str) -> Array:
     array = numbers(value, field)
-    if not all(0 <= number < np.inf for number in array.flat):
+    if not all_within(array, 0.0, LARGEST):
         raise InputError("must be finite, and zero or more", field)
     return array

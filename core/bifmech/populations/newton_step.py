@@ -1,14 +1,23 @@
-"""One step of Newton's method towards a curve, compiled because a trace takes hundreds on small matrices."""
+"""Newton's method towards a curve, and steps along one, compiled because a trace takes hundreds on small matrices."""
 
 import math
+from collections.abc import Callable
+from typing import TypeVar
 
 import numpy as np
+from numba.extending import register_jitable
 
 from bifmech.kernels.arrays import Array
-from bifmech.kernels.compiling import compiled
+from bifmech.kernels.compiling import compiled, in_place, inner
+
+_System = TypeVar("_System")
+
+TOLERANCE = 1e-7  # Newton's last move, in units of the scales; the error that it leaves is about its square
+_ITERATIONS = 8  # a guess that needs more is too poor to trust
+_CONTRACTION = 0.5  # each move must be at most this share of the one before, or it may end on another curve
 
 
-@compiled
+@inner
 def _eliminate(system: Array) -> float:
     """Solve [matrix | right sides] (n, n + k) in place, with partial pivoting. Gives the determinant's sign.
 
@@ -44,7 +53,7 @@ def _eliminate(system: Array) -> float:
 
 
 @compiled
-def newton_step(
+def _newton_step(
     residual: Array, jacobian: Array, heading: Array, scales: Array, place: Array, tangent: Array
 ) -> tuple[float, float, float]:
     """Move `place` towards the curve at right angles to `heading`, and fill in the curve's unit `tangent`.
@@ -80,3 +89,53 @@ def newton_step(
         place[row] += system[row, for_move] * scales[row]
         tangent[row] = system[row, for_tangent] * scales[row] / math.sqrt(tangent_squared)
     return math.sqrt(move_squared), orientation, log_determinant
+
+
+@register_jitable(error_model="numpy")  # type: ignore[untyped-decorator]
+def converge(
+    fill: Callable[[_System, Array, Array, Array], None],
+    system: _System,
+    heading: Array,
+    scales: Array,
+    reach: float,
+    place: Array,
+    tangent: Array,
+    jacobian: Array,
+) -> tuple[bool, float, float]:
+    """Take `place` to the curve whose equations `fill(system, place, residual, jacobian)` gives; see `_newton_step`.
+
+    Gives whether it arrived, with a first move no longer than `reach` and moves that shrank quickly; and then the sign
+    and log size of the determinant. It runs as Python, or within a kernel if `fill` is compiled too.
+    """
+    residual = np.empty(len(jacobian))
+    allowed = reach + TOLERANCE
+    for _ in range(_ITERATIONS):
+        fill(system, place, residual, jacobian)
+        move, orientation, log_determinant = _newton_step(residual, jacobian, heading, scales, place, tangent)
+        if not move <= allowed:
+            break
+        if move < TOLERANCE:
+            return True, orientation, log_determinant
+        allowed = _CONTRACTION * move + TOLERANCE
+    return False, 0.0, 0.0
+
+
+@in_place
+def angle(earlier: Array, later: Array, scales: Array) -> float:
+    """Between two directions in units of `scales`, in which the later one has length one."""
+    product = squared = 0.0
+    for row in range(len(scales)):
+        part = earlier[row] / scales[row]
+        product += part * later[row] / scales[row]
+        squared += part * part
+    return math.acos(max(min(product / math.sqrt(squared), 1.0), -1.0))
+
+
+@in_place
+def step_along(place: Array, tangent: Array, scales: Array, length: float, longest: float, ahead: Array) -> float:
+    """Fill in the place `ahead` by `length`, or less if an unknown would move over `longest`. Gives that length."""
+    for row in range(len(place)):
+        length = min(length, longest * scales[row] / abs(tangent[row]))
+    for row in range(len(place)):
+        ahead[row] = place[row] + length * tangent[row]
+    return length

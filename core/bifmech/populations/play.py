@@ -56,7 +56,7 @@ def starting_shares(layout: Layout, start: Array) -> list[Array]:
         raise InputError(f"must be {wanted}; got shape {start.shape}", "start")
     if not (start >= 0).all():
         raise InputError("shares must lie between 0 and 1", "start")
-    shares = layout.shares(np.atleast_2d(start).T)
+    shares = layout.shares(np.atleast_2d(start).T.copy())  # sums over actions are far quicker in this order
     for own in shares:
         if not (own.sum(axis=0) <= 1 + _EXCESS).all():
             raise InputError("a population's shares must sum to at most 1; its last action has the rest", "start")
@@ -136,13 +136,12 @@ def simulate(
     states[:] = first
 
     # Logits count against a last action that someone plays, so each start runs in the game that ends with that one.
-    in_play = np.array([len(own) - (own[::-1] > 0).argmax(axis=0) for own in shares])
-    for actions in _distinct_columns(in_play):
+    in_play = np.array([((own > 0) * np.arange(1, len(own) + 1)[:, None]).max(axis=0) for own in shares])
+    for actions, members in _distinct_columns(in_play):
         movers = np.flatnonzero(actions > 1)
         if not len(movers):
             continue
-        members = np.flatnonzero((in_play == actions[:, None]).all(axis=0))
-        smaller = tables if tuple(actions) == layout.actions and actions.min() > 1 else tables.cut_to(actions)
+        smaller = tables if tuple(actions) == layout.actions and actions.min() > 1 else tables.cut_to(actions.tolist())
         logits = logits_of([shares[own][: actions[own], members] for own in movers])
         own_heat = (heat[:, :, members] if heat.shape[2] > 1 else heat)[:, movers]
         path = _advance(smaller, logits, durations, own_heat, speeds[movers], samples, tolerance)
@@ -153,6 +152,8 @@ def simulate(
     return times, states if is_batch else states[:, 0]
 
 
-def _distinct_columns(values: Array) -> Array:
-    """As rows. Sorting a large batch takes longer than running it, and mostly all its columns are alike."""
-    return values.T[:1] if (values == values[:, :1]).all() else np.unique(values.T, axis=0)
+def _distinct_columns(values: Array) -> list[tuple[Array, Array | slice]]:
+    """Each with where it stands. Sorting a large batch takes longer than running it, and mostly all are alike."""
+    if (values == values[:, :1]).all():
+        return [(column, slice(None)) for column in values.T[:1]]
+    return [(column, np.flatnonzero((column == values.T).all(axis=1))) for column in np.unique(values.T, axis=0)]

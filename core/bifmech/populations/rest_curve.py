@@ -6,6 +6,7 @@ small differences decide the shares.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -14,6 +15,7 @@ from bifmech.kernels.arrays import Array
 from bifmech.kernels.layout import Layout
 from bifmech.kernels.record import Record
 from bifmech.populations.continuation import Curve
+from bifmech.populations.newton_step import converge
 from bifmech.populations.tape import decays, linearised
 
 Path: TypeAlias = Callable[[Array], tuple[Record, Array]]  # parameter values (m,) to a record and coefficients (C, m)
@@ -56,7 +58,7 @@ class RestCurve:
 
         self.stand_in = self._stand_in(probed)
         self.stand_in_error = _STAND_IN_ERROR if self.stand_in.any() else 0.0
-        self.curve = Curve(self._equations_at, self._scales, self._eigenvalues)
+        self.curve = Curve(partial(converge, RestCurve._fill, self), self._scales, self._eigenvalues)
 
     def values(self, positions: Array) -> Array:
         """The parameter at positions, never outside its range."""
@@ -116,9 +118,10 @@ class RestCurve:
         jacobians[:, dimensions:, : self._actions] = self._members * shares.T[:, None]
         return residuals, jacobians
 
-    def _equations_at(self, place: Array) -> tuple[Array, Array]:
+    def _fill(self, place: Array, residual: Array, jacobian: Array) -> None:
         residuals, jacobians = self.equations(place[:, None])
-        return residuals[0], jacobians[0]
+        residual[:] = residuals[0]
+        jacobian[:] = jacobians[0]
 
     def _scales(self, place: Array) -> Array:
         scales = _LOG_SCALE + np.abs(place)

@@ -1,18 +1,20 @@
 """Every rest point of a record, with a proof that there are no more wherever one can be had."""
 
+import math
 from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
 
-from bifmech.kernels.arrays import Array
+from bifmech.kernels.arrays import LARGEST, Array, all_within
 from bifmech.kernels.record import Record
 from bifmech.populations import newton
 from bifmech.populations.charts import charts
-from bifmech.populations.enclosures import empty_enclosure
+from bifmech.populations.enclosures import Enclosure, empty_enclosure
 from bifmech.populations.faces import faces
 from bifmech.populations.krawczyk import branch_and_prune
-from bifmech.populations.tape import Bounds, linearised, own_layout, slope_bounds
+from bifmech.populations.stability import all_decay, growth_rates
+from bifmech.populations.tape import enclosed, linearised, own_layout
 from bifmech.populations.tape_arrays import tape_of
 
 _WORK = 2e7  # interval operations in the default budget, which take about 0.3 s
@@ -24,7 +26,7 @@ _BOXES_FOR_A_CANDIDATE = 32  # it is a speck already, and as a rule takes one
 _MOST_POINTS = 1024  # that one proof has room for
 _MOST_FACES = 1023  # all those of ten actions in one population, or five in each of two
 _FACE_WORK = 2e6  # the faces times the record's length, since each face is a record of its own
-_NEUTRAL = 1e-12  # of the largest rate: a growth rate this near to zero may be rounding, and is not called stable
+_NEARBY = 1e-9  # in logits and stocks: far beyond the error of a point, even one on a line of rest points
 _ON_EDGE = 1e-12  # a share this near to zero cannot be told from a missing one
 _ORDER_DIGITS = 10  # coordinates that agree so far are tied, so that rounding does not decide the order
 
@@ -64,15 +66,16 @@ def rest_points(record: Record, coefficients: Array, budget: int | None = None) 
     coefficients = np.array(coefficients, dtype=float)
     layout = own_layout(record)
     bounds = _bounds_everywhere(record, coefficients)
-    is_zero = (bounds.decay_low == 0) & (bounds.decay_high == 0)
-    has_no_decay = [block.stop > block.start and bool(is_zero[block].all()) for block in layout.blocks]
+    is_zero = [low == high == 0 for low, high in bounds.outputs[record.dimensions :].tolist()]
+    has_no_decay = [block.stop > block.start and all(is_zero[block]) for block in layout.blocks]
     if any(has_no_decay):
         states, stable, complete = _on_faces(record, coefficients, has_no_decay, budget)
     else:
         states, complete = _inside(record, coefficients, bounds, budget)
-        _, jacobians = linearised(record, coefficients[:, None], states)
-        jacobians[~np.isfinite(jacobians).all(axis=(1, 2))] = 0.0  # with no derivative, nothing shows stability
-        stable = _all_decay(np.linalg.eigvals(jacobians))
+        stable = _are_stable(record, coefficients, states)
+        if not complete:  # a proved point is regular, so none of its growth rates is zero
+            one_side, other_side = _either_side(record, states[:, stable])
+            stable[stable] = _are_stable(record, coefficients, one_side) & _are_stable(record, coefficients, other_side)
     if len(stable) > 1:
         keys = [*layout.coordinates(states).round(_ORDER_DIGITS), *states]
         order = np.lexsort(keys[::-1])  # its last key comes first
@@ -91,52 +94,72 @@ def _default_budget(record: Record) -> int:
     return int(_WORK / (walks + softmax + dimensions**3))
 
 
-def _bounds_everywhere(record: Record, coefficients: Array) -> Bounds:
-    is_logit = np.arange(record.dimensions) < own_layout(record).free_shares
-    return slope_bounds(record, coefficients, np.where(is_logit, -np.inf, 0.0), np.where(is_logit, np.inf, 1.0))
+def _bounds_everywhere(record: Record, coefficients: Array) -> Enclosure:
+    logits = own_layout(record).free_shares
+    box = [(-math.inf, math.inf)] * logits + [(0.0, 1.0)] * (record.dimensions - logits)
+    return enclosed(record, coefficients, np.array(box))
 
 
-def _all_decay(rates: Array) -> Array:
-    """Whether all growth rates along the last axis are clearly negative."""
-    margin = _NEUTRAL * np.abs(rates).max(axis=-1, keepdims=True, initial=0.0)
-    return np.asarray((rates.real < -margin).all(axis=-1))
+def _are_stable(record: Record, coefficients: Array, states: Array) -> Array:
+    """Whether the motion decays around each of `states` (d, k), whose logits are finite."""
+    _, jacobians = linearised(record, coefficients[:, None], states)
+    return np.array([all_decay(growth_rates(jacobian)) for jacobian in jacobians], dtype=bool)
 
 
-def _inside(record: Record, coefficients: Array, bounds: Bounds, budget: int | None) -> tuple[Array, bool]:
-    """The rest points (d, k) with finite logits, and whether that is all. `bounds` hold at every state."""
-    logits = slice(own_layout(record).free_shares)
+def _either_side(record: Record, states: Array) -> list[Array]:
+    """`states` (d, k) moved a little one way, and the other.
+
+    On a line of rest points one growth rate is zero, and a point's own error gives it either sign. So a point counts as
+    stable only if these are too.
+    """
+    move = _NEARBY * np.sqrt(np.arange(1, len(states) + 1))[:, None]  # irregular, so as not to lie along such a line
     stocks = slice(own_layout(record).free_shares, None)
+    sides = [states + move, states - move]
+    for side in sides:
+        side[stocks] = side[stocks].clip(0, 1)
+    return sides
+
+
+def _inside(record: Record, coefficients: Array, bounds: Enclosure, budget: int | None) -> tuple[Array, bool]:
+    """The rest points (d, k) with finite logits, and whether that is all. `bounds` hold at every state."""
     states = np.empty((record.dimensions, 0))
     complete = False
-    if (bounds.low > 0).any() or (bounds.high < 0).any():
+    if any(low > 0 or high < 0 for low, high in bounds.slopes.tolist()):
         return states, True
 
     if budget is None:
         budget = _default_budget(record)
 
-    # At rest, a logit is its drive over its decay. Twice that bound leaves room for rounding.
-    largest_drive = np.maximum(np.abs(bounds.drive_low), np.abs(bounds.drive_high))
-    with np.errstate(all="ignore"):
-        reach = 2 * largest_drive[logits] / bounds.decay_low[logits] + 1
-    if budget >= _FEWEST_BOXES and (bounds.decay_low[logits] > 0).all() and np.isfinite(reach).all():
-        region = np.empty((record.dimensions, 2))
-        region[logits, 0] = -reach
-        region[logits, 1] = reach
-        region[stocks] = 0.0, 1.0
-        boxes, complete = _prove(record, coefficients, region, budget)
-        low, high = boxes.T
+    region = _region(bounds)
+    if budget >= _FEWEST_BOXES and all_within(region, -LARGEST, LARGEST):
+        boxes, complete = _prove(record, coefficients, region, budget, bounds)
+        low, high = boxes[:, :, 0].T, boxes[:, :, 1].T
         states = (low + high) / 2
-        states[stocks][low[stocks] <= 0] = 0.0
-        states[stocks][high[stocks] >= 1] = 1.0
+        for stock in range(own_layout(record).free_shares, record.dimensions):
+            states[stock, low[stock] <= 0] = 0.0
+            states[stock, high[stock] >= 1] = 1.0
     if not complete:
         states = newton.search(record, coefficients, states)
     return states, complete
 
 
-def _prove(record: Record, coefficients: Array, region: Array, budget: int) -> tuple[Array, bool]:
-    """Tight boxes (k, d, 2) around rest points in `region` (d, 2), and whether that is all."""
+def _region(bounds: Enclosure) -> Array:
+    """A box (d, 2) that holds every rest point, given `bounds` at every state. It is infinite if a decay may vanish."""
+    dimensions = len(bounds.slopes)
+    outputs = bounds.outputs.tolist()
+    sides = [(0.0, 1.0)] * dimensions
+    for logit, (least_decay, _) in enumerate(outputs[dimensions:]):
+        # At rest, a logit is its drive over its decay. Twice that bound leaves room for rounding.
+        largest_drive = max(map(abs, outputs[logit]))
+        reach = 2 * largest_drive / least_decay + 1 if least_decay > 0 else math.inf
+        sides[logit] = -reach, reach
+    return np.array(sides)
+
+
+def _prove(record: Record, coefficients: Array, region: Array, budget: int, room: Enclosure) -> tuple[Array, bool]:
+    """Tight boxes (k, d, 2) around rest points in `region` (d, 2), and whether that is all. `room` is written over."""
     first_budget = min(budget, _BOXES_BEFORE_CHARTS) if max(record.actions, default=0) > 2 else budget
-    boxes, complete, _ = _search(record, coefficients, region[None], first_budget)
+    boxes, complete, _ = _search(record, coefficients, region[None], first_budget, room)
     budget -= first_budget
     if complete or budget == 0:
         return boxes, complete
@@ -144,21 +167,22 @@ def _prove(record: Record, coefficients: Array, region: Array, budget: int) -> t
     candidates = [boxes]
     complete = True
     for chart in charts(record, coefficients):
-        boxes, proved, budget = _search(chart.record, coefficients, chart.region(region)[None], budget)
+        own_room = empty_enclosure(tape_of(chart.record), coefficients, record.dimensions)
+        boxes, proved, budget = _search(chart.record, coefficients, chart.region(region)[None], budget, own_room)
         candidates.append(chart.whole_boxes(boxes))
         complete &= proved
     # A point on the border of two charts is found in both. One more search, of the candidates alone, lists it once.
     regions = np.concatenate(candidates)
-    boxes, proved, _ = _search(record, coefficients, regions, _BOXES_FOR_A_CANDIDATE * len(regions))
+    boxes, proved, _ = _search(record, coefficients, regions, _BOXES_FOR_A_CANDIDATE * len(regions), room)
     return boxes, complete and proved
 
 
-def _search(record: Record, coefficients: Array, regions: Array, budget: int) -> tuple[Array, bool, int]:
-    """`branch_and_prune` on `regions` (m, d, 2), with the room that it needs."""
-    tape = tape_of(record)
+def _search(
+    record: Record, coefficients: Array, regions: Array, budget: int, room: Enclosure
+) -> tuple[Array, bool, int]:
+    """`branch_and_prune` on `regions` (m, d, 2). `room` is an enclosure of this record with these coefficients."""
     boxes = np.empty((_MOST_POINTS, record.dimensions, 2))
-    scratch = empty_enclosure(tape, coefficients, record.dimensions)
-    count, complete, left = branch_and_prune(tape, coefficients, regions, budget, scratch, boxes)
+    count, complete, left = branch_and_prune(tape_of(record), coefficients, regions, budget, room, boxes)
     return boxes[:count], complete, left
 
 
@@ -184,9 +208,10 @@ def _on_faces(
             least = min(shares.min() for shares in face.used_shares(point))
             if least > _ON_EDGE:
                 state = face.whole_state(point)
-                slopes, jacobians = linearised(record, coefficients[:, None], state[:, None])
+                judged = np.hstack([state[:, None], *_either_side(record, state[:, None])])
+                slopes, jacobians = linearised(record, coefficients[:, None], judged)
                 states.append(state)
-                stable.append(_all_decay(face.growth_rates(slopes[:, 0], jacobians[0])))
+                stable.append(all(map(all_decay, map(face.growth_rates, slopes.T, jacobians))))
             elif least > -_ON_EDGE:
                 complete = False  # it may be the point that a smaller face lists, or another just beside it
     return np.reshape(states, (-1, record.dimensions)).T, np.array(stable, dtype=bool), complete

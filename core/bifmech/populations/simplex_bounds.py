@@ -3,11 +3,11 @@
 import math
 
 from bifmech.kernels.arrays import Array
-from bifmech.kernels.compiling import compiled
-from bifmech.populations.intervals import ZERO, Interval, add, at, exactly, multiply, put, subtract
+from bifmech.kernels.compiling import inner
+from bifmech.populations.intervals import ZERO, Interval, add, at, exactly, multiply, put, scale, subtract
 
 
-@compiled
+@inner
 def _pivots(terms: Array, first: int, shares: Array, start: int, count: int) -> Interval:
     """The marginal term when the shares are dealt out to make the mean least, and when to make it most.
 
@@ -30,7 +30,7 @@ def _pivots(terms: Array, first: int, shares: Array, start: int, count: int) -> 
     return for_least if math.isfinite(for_least) else 0.0, for_most if math.isfinite(for_most) else 0.0
 
 
-@compiled
+@inner
 def mean(terms: Array, first: int, shares: Array, start: int, count: int) -> Interval:
     """Bound the mean of `count` of `terms` (n, 2) from `first`, weighted by as many `shares` (m, 2) from `start`."""
     low_pivot, high_pivot = _pivots(terms, first, shares, start, count)
@@ -38,13 +38,13 @@ def mean(terms: Array, first: int, shares: Array, start: int, count: int) -> Int
     for_high = exactly(high_pivot)
     for action in range(count):
         term = at(terms, first + action)
-        share = at(shares, start + action)
-        for_low = add(for_low, multiply(subtract(term, exactly(low_pivot)), share))
-        for_high = add(for_high, multiply(subtract(term, exactly(high_pivot)), share))
+        share = at(shares, start + action)  # never negative, so only one end of each term matters
+        for_low = add(for_low, scale(subtract(term, exactly(low_pivot))[0], share))
+        for_high = add(for_high, scale(subtract(term, exactly(high_pivot))[1], share))
     return for_low[0], for_high[1]
 
 
-@compiled
+@inner
 def change(gradient: Array, shares: Array, centre_shares: Array, start: int, count: int) -> Interval:
     """How far `count` shares from `start` can move an output from its value at the centre. All are (inputs, 2).
 
@@ -60,11 +60,13 @@ def change(gradient: Array, shares: Array, centre_shares: Array, start: int, cou
     return for_low[0], for_high[1]
 
 
-@compiled
-def _mean_of_table(action_starts: Array, shares: Array, skipped: int, table: Array, entries: int) -> Interval:
-    """Average `entries` of `table` (profiles, 2) over every population but `skipped`, in place."""
-    for population in range(len(action_starts) - 1):
-        if population != skipped:
+@inner
+def _mean_of_table(
+    action_starts: Array, axes: Array, shares: Array, skipped: int, table: Array, entries: int
+) -> Interval:
+    """Average `entries` of `table` (profiles, 2) over each of its `axes` but `skipped`, in place."""
+    for population in range(len(axes)):
+        if axes[population] and population != skipped:
             start = action_starts[population]
             count = action_starts[population + 1] - start
             entries //= count
@@ -73,25 +75,36 @@ def _mean_of_table(action_starts: Array, shares: Array, skipped: int, table: Arr
     return table[0, 0], table[0, 1]
 
 
-@compiled
-def bound_by_table(action_starts: Array, table: Array, shares: Array, scratch: Array, gradient: Array) -> Interval:
-    """Bound an output that is the mean of its `table` (profiles, 2), in which the first population's action runs
-    fastest. `gradient` (inputs, 2) gets each action's lead on the last, and `scratch` is as large as the table.
+@inner
+def bound_by_table(
+    action_starts: Array, axes: Array, table: Array, shares: Array, scratch: Array, gradient: Array
+) -> Interval:
+    """Bound an output that is the mean of the entries with which `table` (profiles, 2) begins.
+
+    They have an axis for each population that `axes` (populations,) marks, and the first one's action runs fastest.
+    `gradient` (inputs, 2) gets each action's lead on the last, and `scratch` is as large as the table.
     """
-    populations = len(action_starts) - 1
+    populations = len(axes)
+    size = 1
+    for population in range(populations):
+        if axes[population]:
+            size *= action_starts[population + 1] - action_starts[population]
+    for entry in range(len(gradient)):
+        put(gradient, entry, ZERO)
     stride = 1
     for population in range(populations):
+        if not axes[population]:
+            continue
         start = action_starts[population]
         count = action_starts[population + 1] - start
-        entries = len(table) // count
+        entries = size // count
         for action in range(count - 1):
             for entry in range(entries):
                 first = entry // stride * stride * count + entry % stride  # this profile, with the first action
                 lead = subtract(at(table, first + action * stride), at(table, first + (count - 1) * stride))
                 put(scratch, entry, lead)
-            put(gradient, start + action, _mean_of_table(action_starts, shares, population, scratch, entries))
-        put(gradient, start + count - 1, ZERO)
+            put(gradient, start + action, _mean_of_table(action_starts, axes, shares, population, scratch, entries))
         stride *= count
-    for entry in range(len(table)):
+    for entry in range(size):
         put(scratch, entry, at(table, entry))
-    return _mean_of_table(action_starts, shares, populations, scratch, len(table))  # type: ignore[no-any-return]
+    return _mean_of_table(action_starts, axes, shares, populations, scratch, size)

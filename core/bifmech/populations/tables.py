@@ -3,16 +3,19 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bifmech.errors import InputError
-from bifmech.kernels.arrays import Array, numbers
+from bifmech.kernels.arrays import Array, numbers, plain
 from bifmech.kernels.layout import Layout
 from bifmech.kernels.record import MAX_OPERATIONS, Record, Recorder, Symbol, Term
+from bifmech.populations.derivatives import fill_shares
+from bifmech.populations.stability import all_decay, growth_rates
 from bifmech.theory.game import MAX_PAYOFF
 
 MAX_PLAYERS = 16  # with two actions each, their tables hold a million payoffs
@@ -111,33 +114,41 @@ class Tables:
 
     def shares(self, logits: Array) -> list[Array]:
         """Each population's shares (actions, ...) at logits (d, ...). Even the smallest keep their digits."""
-        shares = []
-        for block in self.layout.blocks:
-            own = np.concatenate([logits[block], np.zeros((1, *logits.shape[1:]))])
-            odds = np.exp(own - own.max(axis=0))
-            shares.append(odds / odds.sum(axis=0))
-        return shares
+        columns = plain(logits.reshape(len(logits), -1))
+        shares = np.empty((len(logits) + len(self.tables), *logits.shape[1:]))
+        fill_shares(self._action_starts, columns, shares.reshape(len(shares), -1))
+        return [shares[start:end] for start, end in pairwise(self._action_starts.tolist())]
 
-    def payoffs(self, shares: Sequence[Array]) -> list[float]:
-        """Each population's mean payoff, at one vector of shares for each."""
-        return [float(_contracted(table, [shares[owner] for owner in self.seats])) for table in self.tables]
+    @cached_property
+    def _action_starts(self) -> Array:
+        return np.cumsum([0, *self.layout.actions])
+
+    @cached_property
+    def _total(self) -> Array:
+        return np.asarray(sum(self.tables))
+
+    def welfare(self, shares: Sequence[Array]) -> float:
+        """The sum of the populations' mean payoffs, at one vector of shares for each."""
+        return float(_contracted(self._total, [shares[owner] for owner in self.seats]))
 
     def jacobian(self, shares: Sequence[Array], temperatures: Array) -> Array:
         """Of the logits' slopes by the logits, (d, d), at equal speeds and temperatures (populations,)."""
         blocks = self.layout.blocks
-        jacobian = -np.diag(np.repeat(temperatures, np.subtract(self.layout.actions, 1)))
+        jacobian = np.diag(-temperatures.repeat([count - 1 for count in self.layout.actions]))
         for own, gaps in enumerate(self._gaps):
             others = self._others(own)
             for place, other in enumerate(others):
-                rest = [shares[owner] for owner in others[:place] + others[place + 1 :]]
-                by_share = _contracted(np.moveaxis(gaps, place + 1, 1), rest)
-                share_by_logit = np.diag(shares[other]) - np.outer(shares[other], shares[other])
-                jacobian[blocks[own], blocks[other]] += by_share @ share_by_logit[:, :-1]
+                rest = [axis for axis in range(len(others)) if axis != place]
+                other_second = gaps.transpose(0, place + 1, *(axis + 1 for axis in rest))
+                by_share = _contracted(other_second, [shares[others[axis]] for axis in rest])
+                # A logit moves a mean by its action's share times that action's lead on the mean.
+                by_logit = (by_share - (by_share @ shares[other])[:, None]) * shares[other]
+                jacobian[blocks[own], blocks[other]] += by_logit[:, :-1]
         return jacobian
 
     def is_stable(self, shares: Sequence[Array], temperatures: Array) -> bool:
         """Whether the equilibrium at these shares is stable at equal speeds."""
-        return bool(np.linalg.eigvals(self.jacobian(shares, temperatures)).real.max() < 0)
+        return all_decay(growth_rates(self.jacobian(shares, temperatures)))
 
     @cached_property
     def _terms(self) -> list[tuple[Array, Array]]:
@@ -176,7 +187,7 @@ class Tables:
         for gaps in self._gaps:
             decays += [Symbol(recorder, recorder.place(0.0))] * len(gaps)
         record, coefficients = recorder.finish(drives, decays)
-        return record, coefficients[: sum(self.weights)]
+        return _shared(record), coefficients[: sum(self.weights)]
 
     @property
     def record(self) -> Record:
@@ -185,9 +196,19 @@ class Tables:
 
     def coefficients(self, temperatures: Array, speeds: Array | None = None) -> Array:
         """The record's coefficients (C, n) at temperatures (populations, n) and speeds (populations,)."""
-        speeds = np.ones(len(self.tables)) if speeds is None else speeds
-        gaps = self._recorded[1] * np.repeat(speeds, self.weights)
-        return np.vstack([gaps[:, None].repeat(temperatures.shape[1], axis=1), speeds[:, None] * temperatures])
+        gaps = self._recorded[1]
+        coefficients = np.empty((len(gaps) + len(temperatures), temperatures.shape[1]))
+        coefficients[: len(gaps)] = gaps[:, None]
+        coefficients[len(gaps) :] = temperatures
+        if speeds is not None:
+            coefficients *= np.concatenate([speeds.repeat(self.weights), speeds])[:, None]
+        return coefficients
+
+
+@lru_cache(maxsize=64)
+def _shared(record: Record) -> Record:
+    """The first of all equal records. Caches find that very one at once, and must compare any other in full."""
+    return record
 
 
 def _recorded_mean(recorder: Recorder, table: Array, used: Array, shares: Sequence[Sequence[Symbol]]) -> Term:

@@ -9,7 +9,7 @@ from bifmech.kernels.arrays import Array
 from bifmech.kernels.layout import Layout
 from bifmech.kernels.record import Record
 from bifmech.populations.derivatives import linearise
-from bifmech.populations.enclosures import empty_enclosure, enclose
+from bifmech.populations.enclosures import Enclosure, empty_enclosure, enclose
 from bifmech.populations.tape_arrays import tape_of
 
 
@@ -17,15 +17,11 @@ from bifmech.populations.tape_arrays import tape_of
 class Bounds:
     """Bounds that hold all over a box, rounding included. They are infinite where the record is undefined in it.
 
-    `low` and `high` bound the slopes. All are (d,), with zero for a stock's decay, except the Jacobian's (d, d).
+    `low` and `high` (d,) bound the slopes, and the others (d, d) the Jacobian.
     """
 
     low: Array
     high: Array
-    drive_low: Array
-    drive_high: Array
-    decay_low: Array
-    decay_high: Array
     jacobian_low: Array
     jacobian_high: Array
 
@@ -60,31 +56,25 @@ def slope_bounds(record: Record, coefficients: Array, low: Array, high: Array) -
 
     Example: `slope_bounds(EQ_2, coefficients, low, high).high[0] < 0` proves that x falls all over the box.
     """
-    dimensions = record.dimensions
-    _check_lengths(record, coefficients, low)
-    tape = tape_of(record)
-    box = np.empty((dimensions, 2))
-    box[:, 0] = low
-    box[:, 1] = high
-    coefficients = np.array(coefficients, dtype=float)
-    found = empty_enclosure(tape, coefficients, dimensions)
-    enclose(tape, coefficients, box, found)
-    if not found.smooth.all():
-        undefined = np.flatnonzero(~found.smooth)
-        found.outputs[undefined] = -np.inf, np.inf
-        found.slopes[undefined % dimensions] = -np.inf, np.inf
-    decay = np.zeros((dimensions, 2))
-    decay[: len(tape.outputs) - dimensions] = found.outputs[dimensions:]
+    found = enclosed(record, np.array(coefficients, dtype=float), np.column_stack([low, high]).astype(float))
     return Bounds(
         low=found.slopes[:, 0],
         high=found.slopes[:, 1],
-        drive_low=found.outputs[:dimensions, 0],
-        drive_high=found.outputs[:dimensions, 1],
-        decay_low=decay[:, 0],
-        decay_high=decay[:, 1],
         jacobian_low=found.jacobian[:, :, 0],
         jacobian_high=found.jacobian[:, :, 1],
     )
+
+
+def enclosed(record: Record, coefficients: Array, box: Array) -> Enclosure:
+    """What holds over `box` (d, 2) for `coefficients` (C,). Whatever is undefined in it is unbounded."""
+    _check_lengths(record, coefficients, box)
+    tape = tape_of(record)
+    found = empty_enclosure(tape, coefficients, len(box))
+    enclose(tape, coefficients, box, found)
+    for output, is_smooth in enumerate(found.smooth.tolist()):
+        if not is_smooth:
+            found.outputs[output] = found.slopes[output % len(box)] = -np.inf, np.inf
+    return found
 
 
 def _check_lengths(record: Record, coefficients: Array, states: Array) -> None:
@@ -100,7 +90,7 @@ def _evaluate(record: Record, coefficients: Array, states: Array, with_jacobians
     _check_lengths(record, coefficients, states)
     tape = tape_of(record)
     dimensions = record.dimensions
-    (cases,) = np.broadcast_shapes(coefficients.shape[1:], states.shape[1:])
+    cases = np.broadcast(coefficients[0], states[0]).size
     slopes = np.empty((cases, dimensions))
     rates = np.empty((cases, len(tape.outputs) - dimensions))
     jacobians = np.empty((cases if with_jacobians else 0, dimensions, dimensions))

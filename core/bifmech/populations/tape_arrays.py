@@ -24,6 +24,8 @@ class Tape(NamedTuple):
     trail_starts: Array  # (outputs + 1,)
     action_starts: Array  # (populations + 1,): where each population's shares start among the inputs
     profiles: Array  # (profiles, inputs, 2): the inputs at each pure profile, where drives are bounded by tables
+    axes: Array  # (dimensions, populations): which populations each drive's table has an axis for
+    entries: Array  # (dimensions, profiles): each profile's place in that table
 
 
 @lru_cache(maxsize=_KEPT_TAPES)
@@ -35,20 +37,29 @@ def tape_of(record: Record) -> Tape:
     operations[operations[:, 0] == Op.STOCK, 1] += sum(record.actions)
     sources = _moving_arguments(record)
     trails = [_trail(output, sources) for output in outputs]
+    axes = _table_axes(record)
+    profiles, entries = _pure_profiles(record.actions, axes)
     return Tape(
         operations=operations,
         outputs=np.array(outputs, dtype=np.int64),
         trails=np.array([place for trail in trails for place in trail], dtype=np.int64),
         trail_starts=np.cumsum([0, *map(len, trails)], dtype=np.int64),
         action_starts=np.cumsum([0, *record.actions], dtype=np.int64),
-        profiles=_pure_profiles(record.actions) if _has_tables(record) else np.empty((0, 0, 2)),
+        profiles=profiles,
+        axes=axes,
+        entries=entries,
     )
 
 
-def _has_tables(record: Record) -> bool:
-    """Whether each drive is affine in each population's shares, and some drive multiplies two populations'."""
+def _table_axes(record: Record) -> Array:
+    """Which populations each drive involves, (dimensions, populations), or no rows if tables do not serve.
+
+    They do if each drive is affine in each population's shares, and some drive multiplies two populations'.
+    """
+    populations = range(len(record.actions))
+    no_tables = np.empty((0, len(populations)), dtype=bool)
     if record.dimensions > sum(record.actions) - len(record.actions) or prod(record.actions) > _MOST_PROFILES:
-        return False
+        return no_tables
     population_of = [population for population, count in enumerate(record.actions) for _ in range(count)]
     involved: list[set[int]] = []
     has_product = False
@@ -59,17 +70,23 @@ def _has_tables(record: Record) -> bool:
         left = involved[first]
         right = involved[second] if op < Op.NEGATE else set()
         if (op == Op.MULTIPLY and left & right) or (op == Op.DIVIDE and right) or (op > Op.NEGATE and left):
-            return False
+            return no_tables
         has_product |= op == Op.MULTIPLY and bool(left and right)
         involved.append(left | right)
-    return has_product
+    if not has_product:
+        return no_tables
+    return np.array([[population in involved[drive] for population in populations] for drive in record.drives])
 
 
-def _pure_profiles(actions: tuple[int, ...]) -> Array:
-    """The shares (profiles, inputs, 2), as intervals, with the first population's action running fastest."""
+def _pure_profiles(actions: tuple[int, ...], axes: Array) -> tuple[Array, Array]:
+    """A tape's `profiles` and `entries`. In both, the first population's action runs fastest."""
+    if not len(axes):
+        return np.empty((0, 0, 2)), np.empty((0, 0), dtype=np.intp)
     choices = np.unravel_index(np.arange(prod(actions)), actions, order="F")
     shares = np.hstack([np.eye(count)[chosen] for count, chosen in zip(actions, choices, strict=True)])
-    return np.stack([shares, shares], axis=-1)
+    # An axis that a table lacks has one place, onto which every action is clipped.
+    entries = [np.ravel_multi_index(choices, np.where(own, actions, 1).tolist(), "clip", "F") for own in axes]
+    return np.stack([shares, shares], axis=-1), np.array(entries)
 
 
 def _moving_arguments(record: Record) -> dict[int, list[int]]:
