@@ -42,6 +42,8 @@ def sigmoid(log_odds: Alike) -> Alike:
 
 def rows(*values: Numbers) -> Array:
     """Broadcast the values together and stack them along a new first axis."""
+    if set(map(type, values)) == {float}:  # broadcasting would take several times longer than stacking
+        return np.array(values)
     shape = np.broadcast(*values).shape if len(values) <= 32 else np.broadcast_shapes(*set(map(np.shape, values)))
     stacked = np.empty((len(values), *shape))
     for index, value in enumerate(values):

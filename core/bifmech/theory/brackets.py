@@ -5,16 +5,23 @@ for dozens, so fewer rounds with more points are faster.
 """
 
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
 from bifmech.kernels.arrays import Array
 
 
-def subdivide(first: Array, last: Array, parts: int) -> Array:
-    """Points (n, parts + 1) that cut each of n brackets into equal parts. Both ends are kept exactly."""
+@cache
+def _weights(parts: int) -> Array:
+    """Of a bracket's two ends in each of its points, (2, parts + 1)."""
     fractions = np.arange(parts + 1) / parts
-    return np.asarray(first[:, None] * (1 - fractions) + last[:, None] * fractions)
+    return np.array([1 - fractions, fractions])
+
+
+def subdivide(brackets: Array, parts: int) -> Array:
+    """Points (n, parts + 1) that cut each of `brackets` (n, 2) into equal parts. Both ends are kept exactly."""
+    return np.asarray(brackets.dot(_weights(parts)))
 
 
 def narrow(
@@ -28,7 +35,7 @@ def narrow(
     brackets = np.arange(len(inside))
     inner_numbers = np.arange(1, parts)
     for _ in range(rounds):
-        points = subdivide(inside, outside, parts)
+        points = subdivide(np.column_stack([inside, outside]), parts)
         last_held = (holds(points[:, 1:-1]) * inner_numbers).max(axis=1)  # 0, the inside end, if none holds
         inside = points[brackets, last_held]
         outside = points[brackets, last_held + 1]

@@ -8,23 +8,23 @@ and pitchforks, see Kuznetsov, Elements of Applied Bifurcation Theory, chapters 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from bifmech.kernels.arrays import Array, Numbers, rows
+from bifmech.kernels.arrays import Array, Numbers, Point
 from bifmech.theory.brackets import subdivide
 from bifmech.theory.equilibria import LOWER, SADDLE, UPPER, qre_shares
 from bifmech.theory.folds import Fold
 from bifmech.theory.payoffs import Diagonal
+from bifmech.theory.regimes import find_changes
 
 Path: TypeAlias = Callable[[Array], tuple[Diagonal[Numbers], Numbers, Numbers]]  # a parameter to gains, T_x and T_y
 
-_THREE = 2  # the regime with three equilibria; a unique one is -1, 0 or 1, by its side of the loop gain's peak
-_ON_PEAK = 1e-9  # a bend smaller than this is rounding, as all along the middle branch of a symmetric game
-_PARTS = 64  # to a bracket; solving this many values costs little more than solving one
-_ROUNDS = 8  # 64**8 is 3e14, which narrows any cell of a grid to rounding
+_PARTS = 63  # to a bracket; its 64 values fill the lanes, and cost little more than the calls around them
+_ROUNDS = 8  # 63**8 is 2e14, which narrows any cell of a grid to rounding
 _NARROW = 1e-12  # of the parameter; the number of equilibria is no surer than this
 _MOST_CHANGES = 4  # of regime in a bracket; an S-bend makes no more
 _SAME_STATE = 1e-4  # in shares; the solver merges a pitchfork's three equilibria when they are about this close
@@ -82,24 +82,13 @@ class Diagram:
         return pd.concat(parts, ignore_index=True)
 
 
-def _equilibria(gains: Diagonal[Numbers], tx: Numbers, ty: Numbers, values: Array) -> Array:
-    """Shares (2, n, 3) under what a path gives for `values` (n,)."""
-    each_tx, each_ty, _ = rows(tx, ty, values)
-    shares, _ = qre_shares(gains.packed(), each_tx, each_ty)
-    return shares
-
-
-def _solve(path: Path, values: Array) -> tuple[Array, Array]:
-    """Shares (2, n, 3), and the regime (n,), at `values` (n,)."""
+def _solve(path: Path, values: Array) -> tuple[Array, Array, Array]:
+    """Shares (2, n, 3) at `values` (n,), and the diagonal forms (4, 1 or n) and T_y (n,) there."""
     gains, tx, ty = path(values)
-    shares = _equilibria(gains, tx, ty, values)
-    x, y = shares[:, :, LOWER]
-    # The loop gain is a constant times x (1 - x) y (1 - y), so this is the slope of its logarithm in the row's logit u.
-    dv_du = (gains.a_y + gains.b_y) / ty * x * (1 - x)
-    bend = (1 - 2 * x) + (1 - 2 * y) * dv_du
-    side_of_peak = np.sign(bend) * (np.abs(bend) > _ON_PEAK)
-    is_unique = np.isnan(shares[0, :, SADDLE])
-    return shares, np.where(is_unique, side_of_peak, _THREE)
+    packed = gains.packed()
+    each_ty = np.full(len(values), ty, dtype=float)
+    shares, _ = qre_shares(packed, np.array(tx, dtype=float, ndmin=1), each_ty)
+    return shares, packed, each_ty
 
 
 def find_folds(path: Path, grid: Array) -> list[Fold]:
@@ -107,51 +96,48 @@ def find_folds(path: Path, grid: Array) -> list[Fold]:
 
     An S-bend between two grid points still moves the equilibrium across the peak, so it is found however narrow.
     """
-    low, high = _brackets(path, grid[None])
+    brackets = _brackets(path, grid[None], most=len(grid))
     for _ in range(_ROUNDS):
-        size = np.maximum(np.abs(low), np.abs(high))
-        if (high - low <= _NARROW * size).all():
+        if all(math.isclose(left, right, rel_tol=_NARROW) for left, right in brackets.tolist()):
             break
-        low, high = _brackets(path, subdivide(low, high, _PARTS), most=_MOST_CHANGES)
+        brackets = _brackets(path, subdivide(brackets, _PARTS), most=_MOST_CHANGES)
     folds: list[Fold] = []
-    for left, right in zip(low, high, strict=True):
-        is_repeat = bool(folds) and math.isclose(folds[-1].parameter, left)
-        if not is_repeat and (fold := _fold_between(path, left, right)):
+    for bracket in brackets:
+        is_repeat = bool(folds) and math.isclose(folds[-1].parameter, bracket[0])
+        if not is_repeat and (fold := _fold_between(path, bracket)):
             folds.append(fold)
     return folds
 
 
-def _brackets(path: Path, values: Array, most: int | None = None) -> tuple[Array, Array]:
-    """The low and high ends of the cells of `values` (rows, points) across which the regime changes.
-
-    More than `most` changes in a row are rounding that flickers. Following each would multiply them, so only the first
-    is kept.
-    """
-    _, regimes = _solve(path, values.ravel())
-    regimes = regimes.reshape(values.shape)
-    changes = regimes[:, 1:] != regimes[:, :-1]
-    if most is not None:
-        so_far = changes.cumsum(axis=1)
-        in_all = so_far[:, -1:]
-        changes &= (so_far == 1) | (in_all <= most)
-    row, cell = np.nonzero(changes)
-    return values[row, cell], values[row, cell + 1]
+def _brackets(path: Path, values: Array, most: int) -> Array:
+    """The cells (k, 2) of `values` (rows, points) across which the regime changes; see `find_changes`."""
+    brackets = np.empty((values.size, 2))
+    count = find_changes(*_solve(path, values.ravel()), values, most, brackets)
+    return brackets[:count]
 
 
-def _fold_between(path: Path, left: float, right: float) -> Fold | None:
-    """The fold in a narrow bracket; None if both ends have the same number of equilibria."""
-    shares, regimes = _solve(path, np.array([left, right]))
-    if np.count_nonzero(regimes == _THREE) != 1:
+def _states(shares: Array) -> list[Point]:
+    """The one or three equilibria (x, y) in `shares` (2, 3)."""
+    return [(x, y) for x, y in shares.T.tolist() if not math.isnan(x)]
+
+
+def _distance(one: Point, other: Point) -> float:
+    return max(abs(one[0] - other[0]), abs(one[1] - other[1]))
+
+
+def _fold_between(path: Path, bracket: Array) -> Fold | None:
+    """The fold in a narrow `bracket` (2,); None if both ends have the same number of equilibria."""
+    shares, _, _ = _solve(path, bracket)
+    fewer, three = sorted([_states(shares[:, 0]), _states(shares[:, 1])], key=len)
+    if len(fewer) == len(three):
         return None
-    three = shares[:, regimes.argmax()]  # (2, 3), at the end that has three
-    survivor = shares[:, regimes.argmin(), LOWER]  # (2,), at the other end
-    distances = np.abs(three - survivor[:, None]).max(axis=0)
-    if distances.max() < _SAME_STATE:
-        x, y = three[:, SADDLE]
-        return Fold(float(left), float(x), float(y), "pitchfork")
-    vanishing = UPPER if distances[LOWER] < distances[UPPER] else LOWER
-    x, y = (three[:, SADDLE] + three[:, vanishing]) / 2
-    return Fold(float(left), float(x), float(y))
+    [survivor] = fewer
+    distances = [_distance(state, survivor) for state in three]
+    x, y = three[SADDLE]
+    if max(distances) < _SAME_STATE:
+        return Fold(bracket.item(0), x, y, "pitchfork")
+    vanishing_x, vanishing_y = three[UPPER if distances[LOWER] < distances[UPPER] else LOWER]
+    return Fold(bracket.item(0), (x + vanishing_x) / 2, (y + vanishing_y) / 2)
 
 
 def diagram(path: Path, low: float, high: float, folds: list[Fold], points: int) -> Diagram:
@@ -159,12 +145,11 @@ def diagram(path: Path, low: float, high: float, folds: list[Fold], points: int)
     folds = [fold for fold in folds if low < fold.parameter < high]
     cuts = [low, *(fold.parameter for fold in folds), high]
     stretches = _stretches(cuts, points)
-    values = stretches.ravel()
-    shares = _equilibria(*path(values), values).reshape(2, *stretches.shape, 3)
+    shares = _solve(path, stretches.ravel())[0].reshape(2, *stretches.shape, 3)
     branches = []
     for index, stretch in enumerate(stretches):
         states = shares[:, index]  # (2, points, 3)
-        is_unique = np.isnan(states[0, len(stretch) // 2, SADDLE])
+        is_unique = math.isnan(states[0, len(stretch) // 2, SADDLE])
         # At a fold, rounding decides the count; put the known state there instead.
         if index > 0:
             states[:, 0] = _at_fold(folds[index - 1], solved=states[:, 0], beside=states[:, 1])
@@ -180,10 +165,14 @@ def _stretches(cuts: list[float], points: int) -> Array:
 
     Beside a fold a branch moves as the square root of the distance, so Chebyshev's spacing draws it in even steps.
     """
-    count = max(points // (len(cuts) - 1), _FEWEST_POINTS)
-    angles = np.arange(count) * (np.pi / 2 / (count - 1))
-    fractions = np.sin(angles) ** 2
+    fractions = _chebyshev_fractions(max(points // (len(cuts) - 1), _FEWEST_POINTS))
     return np.array([left + (right - left) * fractions for left, right in pairwise(cuts)])
+
+
+@lru_cache(maxsize=4)
+def _chebyshev_fractions(count: int) -> Array:
+    angles = np.arange(count) * (np.pi / 2 / (count - 1))
+    return np.asarray(np.sin(angles) ** 2)
 
 
 def _at_fold(fold: Fold, solved: Array, beside: Array) -> Array:
@@ -193,8 +182,11 @@ def _at_fold(fold: Fold, solved: Array, beside: Array) -> Array:
     """
     states = np.array([[fold.x] * 3, [fold.y] * 3])
     if fold.kind == "fold":
-        distances = np.abs(np.array([beside, solved]) - states).max(axis=1)
-        distances[np.isnan(distances)] = -1  # an empty slot is never the furthest
-        furthest_beside, furthest_solved = distances.argmax(axis=1)
-        states[:, furthest_beside] = solved[:, furthest_solved]
+        states[:, _furthest(fold, beside)] = solved[:, _furthest(fold, solved)]
     return states
+
+
+def _furthest(fold: Fold, shares: Array) -> int:
+    """The slot of `shares` (2, 3) whose equilibrium is furthest from a fold."""
+    distances = [_distance(state, fold.coordinates) for state in _states(shares)]
+    return distances.index(max(distances))

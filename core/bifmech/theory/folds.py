@@ -172,7 +172,8 @@ class _RowGain:
 
 def can_fold(gains: Diagonal[float]) -> bool:
     """Whether each population pulls the other the same way. Otherwise the QRE is always unique."""
-    return bool(np.sign(gains.a_x + gains.b_x) * np.sign(gains.a_y + gains.b_y) > 0)
+    pulls = (gains.a_x + gains.b_x, gains.a_y + gains.b_y)
+    return bool(min(pulls) > 0 or max(pulls) < 0)
 
 
 def folds_along_tx(gains: Diagonal[float], ty: float) -> list[Fold]:
