@@ -16,7 +16,7 @@ from bifmech.simulation.timetable import Timetable
 _AFFORDABLE = 4e-3  # of the measure: with the search's own error, still well within 1% of the best
 _LEVEL_DIGITS = 2
 _PARTS = (1, 1 / 2, 1 / 10, 1 / 100)  # of the schedule's order of magnitude, as steps of time
-_CALENDAR_PARTS = {"year": 1 / 12, "day": 1 / 24}  # stand in for a tenth of one unit
+_CALENDAR_PARTS = {"year": 1 / 12, "day": 1 / 24}  # stand in for a tenth of one unit, in a schedule of under ten
 _SPREADS = np.repeat([0.5, 1.5, 4], 64)  # in steps, of the candidates on each grid
 _TYPED_DIGITS = 14  # drop the noise of multiplying a step
 
@@ -50,7 +50,7 @@ class _Numbers:
         if not len(self.times):
             return [1.0]
         magnitude = 10.0 ** math.floor(math.log10(self.times[-1]))
-        calendar = _CALENDAR_PARTS.get(self.problem.units["time"], 0.1)
+        calendar = _CALENDAR_PARTS.get(self.problem.units["time"], 0.1) if magnitude <= 1 else 0.1
         return [calendar if math.isclose(magnitude * part, 0.1) else magnitude * part for part in _PARTS]
 
     def tables(self, values: Array) -> Timetable:

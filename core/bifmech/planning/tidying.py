@@ -1,5 +1,6 @@
 """Takes out of a schedule every step, level and pause that it does no worse without, and likewise tidies a rule."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import takewhile
@@ -8,6 +9,7 @@ import numpy as np
 
 from bifmech.planning.audit import is_sound, measure
 from bifmech.planning.judging import Judge
+from bifmech.planning.rounding import rounded_up
 from bifmech.simulation.conditions import Condition
 from bifmech.simulation.enacting import Rules
 from bifmech.simulation.outcome import Outcome, replay
@@ -43,8 +45,19 @@ def cut_out(problem: Problem, schedule: Schedule, start: float, end: float) -> l
     return before + after
 
 
-def _simpler(problem: Problem, schedule: Schedule) -> Iterator[Schedule | None]:
-    """The schedule without a pause; without a control, throughout or in one step; and without a step."""
+def _ended_on_arrival(problem: Problem, outcome: Outcome) -> Schedule | None:
+    """Under the objective `time`, what follows the arrival costs nothing, so the search has little reason to stop."""
+    if problem.settings.objective != "time" or not outcome.goal_time:
+        return None
+    period = max(control.period for control in problem.controls)
+    end = period * math.ceil(outcome.goal_time / period) if period else rounded_up(outcome.goal_time)
+    return [Step(step.start, min(step.end, end), step.levers) for step in outcome.schedule if step.start < end]
+
+
+def _simpler(problem: Problem, outcome: Outcome) -> Iterator[Schedule | None]:
+    """The schedule ended sooner; without a pause; without a control, throughout or in one step; and without a step."""
+    schedule = outcome.schedule
+    yield _ended_on_arrival(problem, outcome)
     for start, end in pauses(schedule):
         yield cut_out(problem, schedule, start, end)
     for control in problem.controls:
@@ -58,20 +71,20 @@ def _simpler(problem: Problem, schedule: Schedule) -> Iterator[Schedule | None]:
         yield cut_out(problem, schedule, step.start, step.end)
 
 
-def _candidates(problem: Problem, schedule: Schedule) -> list[list[Step]]:
+def _candidates(problem: Problem, outcome: Outcome) -> list[list[Step]]:
     """The distinct simpler schedules that still do something, with equal neighbouring steps merged."""
     candidates: list[list[Step]] = []
-    for simpler in filter(None, _simpler(problem, schedule)):
+    for simpler in filter(None, _simpler(problem, outcome)):
         on_time = replace(problem.timetable(simpler), phase=None)  # what is left keeps its dosing times
         merged = to_schedule(on_time, problem.levers)
-        if merged and merged != schedule and merged not in candidates:
+        if merged and merged != outcome.schedule and merged not in candidates:
             candidates.append(merged)
     return candidates
 
 
 def _simplified_once(problem: Problem, outcome: Outcome, judge: Judge) -> Outcome | None:
     """The simpler schedule with the best estimate whose replay is sound and no worse; None if there is none."""
-    candidates = _candidates(problem, outcome.schedule)
+    candidates = _candidates(problem, outcome)
     if not candidates:
         return None
     schedules = [outcome.schedule, *candidates]

@@ -38,7 +38,7 @@ class Panel:
 
     @property
     def label(self) -> str:
-        return self.observed.column + (f" of {self.observed.of}" if self.observed.of else "")
+        return f"{self.observed.column}, as a share of {self.observed.of}" if self.observed.of else self.observed.column
 
     def at_rows(self, values: Sequence[float]) -> Array:
         """Of a curve, its values at the series' own times."""
@@ -112,7 +112,7 @@ def _draw_fit(axes: Any, panel: Panel) -> None:
         colour = PALE[place % len(PALE)]
         height = 1 / len(series.levels)
         style = {"color": colour, "linewidth": 0, "transform": axes.get_xaxis_transform()}
-        axes.broken_barh(spans, (1 - place * height, height), label=f"With {name}", **style)
+        axes.broken_barh(spans, (1 - place * height, height), label=f"With {name.replace('_', ' ')}", **style)
     band = "95% of the parameter sets that fit"
     axes.fill_between(panel.fit.times, curve.low, curve.high, color=COLOURS[0], alpha=0.25, linewidth=0, label=band)
     axes.plot(panel.fit.times, curve.best, color=COLOURS[0], linewidth=1.3, label="Best fit")

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import seaborn as sns
 from matplotlib import style
 from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -21,9 +20,13 @@ from bifmech.report.colours import COLOURS
 from bifmech.report.long_names import fit_text
 from bifmech.report.stacking import Piece, label_each_panel, pieces
 
+_SEABORN = ("seaborn-v0_8-ticks", "seaborn-v0_8-paper")  # as matplotlib ships them; seaborn takes a second to load
 _STYLE: Any = {
-    **sns.axes_style("ticks"),
-    **sns.plotting_context("paper", font_scale=1.15),
+    **dict.fromkeys(("font.size", "axes.labelsize", "axes.titlesize", "legend.title_fontsize"), 11.04),
+    **dict.fromkeys(("xtick.labelsize", "ytick.labelsize"), 10.12),
+    "lines.markersize": 4.8,
+    "patch.edgecolor": "white",
+    "patch.force_edgecolor": True,
     "axes.prop_cycle": f"cycler(color={list(COLOURS)})",
     "axes.titley": 1.0,
     "axes.spines.top": False,
@@ -95,7 +98,7 @@ def _tidy_ticks(axis: Axis) -> None:
 
 def render(draw: Callable[[Any], Any], size: tuple[float, float], formats: Sequence[str]) -> Rendered:
     # "default" sets aside the user's matplotlibrc, so that a report looks the same everywhere.
-    with style.context(["default", _STYLE]), warnings.catch_warnings():
+    with style.context(["default", *_SEABORN, _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws SVG text with its own fonts
         canvas, files = Canvas(size, layout="constrained"), {}
         FigureCanvasAgg(canvas)  # one renderer, so that text is measured once

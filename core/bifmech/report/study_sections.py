@@ -101,9 +101,9 @@ def sweep_section(sweep: Sweep, units: dict[str, str], welfare: str) -> Section:
         f"{len(frame):,} scenarios, each with a plan of its own: "
         f"{', '.join(f'{n:,} {v}' for v, n in facts['verdicts'].items())}."
     )
-    table = Table.of_frame(
-        "sweep", "Every scenario.", frame.assign(reason=frame["reason"].where(frame["verdict"] == "failed", ""))
-    )
+    failures = frame["reason"].where(frame["verdict"] == "failed", "")
+    listed = frame.assign(reason=failures) if failures.any() else frame.drop(columns="reason")
+    table = Table.of_frame("sweep", "Every scenario.", listed)
     return Section("sweep", f"Sweep of {', '.join(names)}", [text], figures, [table], facts)
 
 

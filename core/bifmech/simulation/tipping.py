@@ -14,7 +14,7 @@ from bifmech.simulation.timetable import Timetable
 
 _FIRST_LEVELS = 256  # tried across the span; a window that lies wholly between two of them is missed
 _CUTS = 31  # levels tried at once; each round leaves a 32nd of the bracket
-_ROUNDS = 5
+_ROUNDS = 4
 
 
 @dataclass(frozen=True)

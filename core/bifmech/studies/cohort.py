@@ -149,7 +149,8 @@ def _individual(scenario: Scenario, problem: Problem, stuck: Variants, single: f
     if not len(costs) or not single:
         return Individual(len(own), len(costs), float(costs.mean()) if len(costs) else None, None, None)
     savings = Mean.of(1 - costs / single)
-    return Individual(len(own), len(costs), float(costs.mean()), savings.value, savings.interval)
+    interval = savings.interval and (savings.interval[0], min(savings.interval[1], 1.0))  # none can save more than all
+    return Individual(len(own), len(costs), float(costs.mean()), savings.value, interval)
 
 
 def cohort(scenario: Scenario, problem: Problem, settings: CohortSettings, course: Reform, runner: Runner) -> Cohort:

@@ -75,6 +75,16 @@ class Declared(Economy):
         one_market = {} if values.get("links") else {"sides": ["buyers"]}
         return dict.fromkeys(_NETWORK) | one_market | values
 
+    @model_validator(mode="before")
+    @classmethod
+    def _example_only_for_two_sides(cls, values: Any) -> Any:
+        if isinstance(values, dict) and not (values.get("payoffs") or values.get("links")):
+            sides = values.get("sides")
+            for name in (name for name in _NETWORK if name not in values):
+                if isinstance(sides, list) and len(sides) not in (0, 2):
+                    raise InputError("is missing, and its default is for two sides; give a value, or a guess", name)
+        return values
+
     @field_validator("sides", "technologies")
     @classmethod
     def _enough_names(cls, names: tuple[str, ...], info: Any) -> tuple[str, ...]:
