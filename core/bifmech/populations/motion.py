@@ -12,6 +12,7 @@ from bifmech.populations.tape import decays, linearised, own_layout
 
 _FIRST_WAIT = 16  # paces
 _WAITS = 7  # each twice as long as the one before
+_LOOKS = np.diff(np.sqrt(np.arange(7) / 6))  # shares of a wait; uneven, so that no cycle hides between them
 _STILL = 1e-8  # the change in any share over a wait, below which a state is at rest
 _SAMPLES = 1024  # of the window in which a cycle is looked for
 _TURNS = 60  # radians of the fastest rotation that the first window covers
@@ -55,14 +56,19 @@ def come_to_rest(record: Record, coefficients: Array, states: Array) -> LongAfte
     pace = np.broadcast_to(paces(record, coefficients), count)
     layout, period, moving = own_layout(record), np.zeros(count), np.arange(count)
     for doubling in range(_WAITS):
-        before = states[:, moving]
         own = members(coefficients, moving)
-        states[:, moving] = advanced(record, own, before, _FIRST_WAIT * 2**doubling * pace[moving])
-        moving = moving[layout.distance(layout.coordinates(before), layout.coordinates(states[:, moving])) > _STILL]
-        if doubling >= 2 and len(moving):  # by now most have settled, and cycles are costly to follow for long
-            period[moving] = periods(record, members(coefficients, moving), states[:, moving], windows=2)
-            moving = moving[np.isnan(period[moving])]
-            period[moving] = 0
+        waits = _LOOKS[:, None] * _FIRST_WAIT * 2**doubling * pace[moving]
+        path = integrate(record, states[:, moving], own[None].repeat(len(waits), axis=0), waits)
+        shares = layout.coordinates(np.concatenate([states[None, :, moving], path]).swapaxes(0, 1))
+        states[:, moving] = path[-1]
+        has_moved = layout.distance(shares[:, 0], shares[:, -1]) > _STILL
+        steps = np.diff(shares, axis=1)
+        has_turned = ((steps.max(axis=1) > _STILL) & (steps.min(axis=1) < -_STILL)).any(axis=0)
+        turning = moving[has_moved & has_turned]  # one that creeps past a fold is on no cycle
+        moving = moving[has_moved]
+        if doubling >= 2 and len(turning):  # by now most have settled, and cycles are costly to follow for long
+            period[turning] = np.nan_to_num(periods(record, members(coefficients, turning), states[:, turning], 2))
+            moving = moving[period[moving] == 0]
         if not len(moving):
             break
     period[moving] = np.nan
