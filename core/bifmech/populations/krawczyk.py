@@ -17,6 +17,7 @@ from bifmech.populations.halving import choose_cut, open_width
 from bifmech.populations.intervals import (
     ONE,
     ZERO,
+    Interval,
     add,
     at,
     dot,
@@ -98,17 +99,24 @@ def _narrow(found: Enclosure, box: Array, work: Array, image: Array) -> bool:
     for row in range(size):
         if found.slopes[row, 0] > 0 or found.slopes[row, 1] < 0:
             return False
-    has_image = _krawczyk(found, box, work, image)
-    for row in range(size):
-        side = at(box, row)
-        if has_image:
-            side = intersect(side, at(image, row))
-        if size + row < len(found.outputs) and found.outputs[size + row, 0] > 0:
-            side = intersect(side, multiply(at(found.outputs, row), reciprocal(at(found.outputs, size + row))))
-        if side[0] > side[1]:
+    for row in range(len(found.outputs) - size):
+        decay = at(found.outputs, size + row)
+        if decay[0] > 0 and not _cut_to(box, row, multiply(at(found.outputs, row), reciprocal(decay))):
             return False
-        put(box, row, side)
+    # The Jacobian holds between the old centre and all that is left of the box, which makes a smaller image.
+    if _krawczyk(found, box, work, image):
+        for row in range(size):
+            if not _cut_to(box, row, at(image, row)):
+                return False
     return True
+
+
+@inner
+def _cut_to(box: Array, row: int, bounds: Interval) -> bool:
+    """Keep the part of a side of `box` (d, 2) that lies within `bounds`, and say whether there is any."""
+    low, high = intersect(at(box, row), bounds)
+    put(box, row, (low, high))
+    return low <= high
 
 
 @inner

@@ -4,12 +4,15 @@ Such a box is never left (Nagumo's condition). The slopes on a face are bounded 
 sets of coefficients that the levers' bounds give. A box is (d, 2): each row's low and high edge.
 """
 
+import math
+
 import numpy as np
 
 from bifmech.kernels.arrays import Array
-from bifmech.kernels.compiling import compiled
+from bifmech.kernels.compiling import in_place, inner
 from bifmech.kernels.record import Record
 from bifmech.populations.enclosures import Enclosure, empty_enclosure, enclose
+from bifmech.populations.intervals import at, exactly, put
 from bifmech.populations.tape_arrays import Tape, tape_of
 
 _MOST_SWEEPS = 2000  # over all faces, before the attempt is given up
@@ -23,19 +26,20 @@ _LOW = 0
 _HIGH = 1
 
 
-@compiled
+@inner
 def _needed(tape: Tape, coefficients: Array, face: Array, row: int, side: int, found: Enclosure) -> float:
     """How far a part of a face must move outward; zero or less if the motion there points inward."""
     dimensions = len(face)
     enclose(tape, coefficients, face, found)
-    if not found.smooth.all():
-        return np.inf
+    for is_smooth in found.smooth:
+        if not is_smooth:
+            return np.inf
     outward = 1.0 if side == _HIGH else -1.0
     points_inward = outward * found.slopes[row, side] <= 0
     is_stock = dimensions + row >= len(tape.outputs)
     if is_stock:
         return 0.0 if points_inward else _STOCK_MOVE
-    least_decay, most_decay = found.outputs[dimensions + row]
+    least_decay, most_decay = at(found.outputs, dimensions + row)
     if not least_decay > 0:  # with no noise, nothing holds a logit back
         return 0.0 if points_inward else np.inf
     # A logit moves towards its drive over its decay.
@@ -43,26 +47,32 @@ def _needed(tape: Tape, coefficients: Array, face: Array, row: int, side: int, f
     return float(max(drive / least_decay, drive / most_decay) - outward * face[row, side])
 
 
-@compiled
-def _face_move(tape: Tape, coefficients: Array, box: Array, row: int, side: int, found: Enclosure) -> float:
-    face = box.copy()
-    face[row, :] = box[row, side]
+@inner
+def _face_move(
+    tape: Tape, coefficients: Array, box: Array, row: int, side: int, face: Array, found: Enclosure
+) -> float:
+    widest = 0
+    for other in range(len(box)):
+        put(face, other, exactly(box[row, side]) if other == row else at(box, other))
+        if face[other, _HIGH] - face[other, _LOW] > face[widest, _HIGH] - face[widest, _LOW]:
+            widest = other
     if _needed(tape, coefficients, face, row, side, found) <= 0:
         return 0.0
-    widest = np.argmax(face[:, _HIGH] - face[:, _LOW])
-    cuts = np.linspace(face[widest, _LOW], face[widest, _HIGH], _SLICES + 1)
+    low, high = at(face, widest)
+    width = (high - low) / _SLICES
     move = 0.0
     for part in range(_SLICES):
-        face[widest, :] = cuts[part : part + 2]
+        end = high if part == _SLICES - 1 else low + (part + 1) * width  # rounding must leave no gap
+        put(face, widest, (low + part * width, end))
         needed = _needed(tape, coefficients, face, row, side, found)
         if not needed <= move:
-            move = needed if np.isfinite(needed) else np.inf
+            move = needed if math.isfinite(needed) else np.inf
     return move
 
 
-@compiled
-def _grow(tape: Tape, coefficients: Array, box: Array, found: Enclosure) -> bool:
-    """Move out each face that the motion may cross, until one has no end; False if there was none."""
+@in_place
+def _grow(tape: Tape, coefficients: Array, box: Array, face: Array, found: Enclosure) -> bool:
+    """Move out each face that the motion may cross, until one has no end; False if there was none. `face` is room."""
     free_shares = len(tape.outputs) - len(box)
     grown = False
     for row in range(len(box)):
@@ -70,7 +80,7 @@ def _grow(tape: Tape, coefficients: Array, box: Array, found: Enclosure) -> bool
             outward = 1.0 if side == _HIGH else -1.0
             if row >= free_shares and outward * (box[row, side] - side) >= 0:
                 continue  # a stock at its bound, which its domain declares that it never passes
-            move = _face_move(tape, coefficients, box, row, side, found)
+            move = _face_move(tape, coefficients, box, row, side, face, found)
             if move > 0:
                 box[row, side] += outward * (move + _OVERSHOOT * max(move, _LEAST_MOVE))
                 if row >= free_shares:
@@ -94,7 +104,7 @@ def is_trapped(record: Record, corners: Array, start: Array, target: Array) -> b
             holds_target = (box[:, _LOW] - _SAME <= target) & (target <= box[:, _HIGH] + _SAME)
             if holds_target.all() or not np.isfinite(box).all():
                 return False
-            grown |= _grow(tape, column, box, room)
+            grown |= _grow(tape, column, box, np.empty_like(box), room)
         if not grown:
             return True
     return False
