@@ -10,6 +10,7 @@ import numpy as np
 from bifmech.kernels.arrays import Array, Point, sigmoid
 from bifmech.kernels.integrator import integrate
 from bifmech.theory.analysis import critical_temperatures, thresholds
+from bifmech.theory.equilibria import qre_logits
 from bifmech.theory.payoffs import EQ_2, Diagonal
 
 _ARRIVED = 3e-4  # from the target, in each share; well inside the 1e-3 that a mechanism promises
@@ -25,6 +26,8 @@ _GROWTH = 1.3  # from each to the next, so a step is at most 30% longer than it 
 _FLASH = 20  # leaves exp(-20) of the heated logit, and the other as it was
 _LONGEST_MEMORIES = 1e8  # in units of 1 / T of the colder population; enough to creep past a fold
 _LONGEST = 1e17  # beyond it, the fastest time scale is lost in the rounding of the time
+_AT_ONCE = 12  # durations that are replayed between looks at whether the state has come to rest
+_AT_REST = 1e-9  # from a stable QRE, in logits and relative to large ones; the integrator's tolerance
 
 
 class Setting(NamedTuple):
@@ -142,7 +145,10 @@ def _until_arrived(gains: Diagonal[float], start: Array, setting: Setting, targe
 
 
 def _replay(gains: Diagonal[float], start: Array, setting: Setting, brief: bool) -> tuple[Array, Array]:
-    """Growing durations (k,) of two digits each, and the logits (k, 2) after each, from the logits `start` (2,)."""
+    """Growing durations (k,) of two digits each, and the logits (k, 2) after each, from the logits `start` (2,).
+
+    They end early if the state comes to a stable QRE, since the longest are the slowest to replay.
+    """
     fastest = max(setting.tx, setting.ty, *gains)
     coldest = min(setting.tx, setting.ty)
     longest = _FLASH / fastest if brief else min(_LONGEST_MEMORIES / coldest, _LONGEST / fastest)
@@ -151,8 +157,15 @@ def _replay(gains: Diagonal[float], start: Array, setting: Setting, brief: bool)
     field = gains.field((setting.tx, setting.ty), speed=(1.0, 1.0))
     pieces = np.broadcast_to(field[:, None, None], (len(times), 6, 1, 1))
     durations = np.diff(times, prepend=0.0)
-    path = integrate(EQ_2, start[:, None], pieces, durations[:, None])
-    return times, path[:, :, 0]
+    logits, stable = qre_logits(gains.packed(), np.array([setting.tx]), np.array([setting.ty]))
+    rests = logits[:, stable].T  # (1 or 2, 2)
+    path = start[None]
+    for first in range(0, len(times), _AT_ONCE):
+        stage = slice(first, first + _AT_ONCE)
+        path = np.vstack([path, integrate(EQ_2, path[-1, :, None], pieces[stage], durations[stage, None])[:, :, 0]])
+        if (np.abs(path[-1] - rests) <= _AT_REST * (1 + np.abs(rests))).all(axis=1).any():
+            break
+    return times[: len(path) - 1], path[1:]
 
 
 def _first_for_good(is_away: Array) -> int:
