@@ -110,13 +110,12 @@ def main(seed, count=60):
     our_time, their_time, ours, theirs = np.array(results).T
     solved = np.isfinite(theirs)
     excess = ours[solved] / theirs[solved] - 1
-    header(f"{count} random tax problems beside six-start CasADi/IPOPT", "Measure", "Result", "Target")
-    row("Solved by the peer; of those, missed by bifmech", f"{solved.sum()}; {np.isinf(excess).sum()}", "none missed")
-    row("Solved by bifmech only", np.isfinite(ours[~solved]).sum(), "")
-    row("Cost over the peer's: median, worst", f"{np.median(excess):+.2%}, {excess.max():+.2%}", "within 1%")
+    header(f"{count} random tax problems beside six-start CasADi/IPOPT", "Measure", "Result")
+    row("Solved by the peer; of those, missed by bifmech", f"{solved.sum()}; {np.isinf(excess).sum()}")
+    row("Solved by bifmech only", np.isfinite(ours[~solved]).sum())
+    row("Cost over the peer's: median, worst", f"{np.median(excess):+.2%}, {excess.max():+.2%}")
     times = f"{duration(our_time[solved].mean())}, {duration(their_time[solved].mean())}"
     row(
         "Mean time where the peer succeeds: bifmech, peer",
         f"{times} ({their_time[solved].sum() / our_time[solved].sum():.3g}x)",
-        "10x",
     )

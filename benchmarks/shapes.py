@@ -237,17 +237,17 @@ def summarise(ours: Sequence[Answer], theirs: Sequence[Answer], first_use: Seque
     we_solved, they_solved = np.isfinite(our_cost), np.isfinite(their_cost)
     both = we_solved & they_solved
     ratios = our_cost[both] / their_cost[both]
-    header(f"{len(ours)} random problems of mixed shapes beside CasADi/IPOPT", "Measure", "Result", "Target")
-    row("Solved: bifmech, peer", f"{we_solved.sum()}, {they_solved.sum()}", "")
-    row("Solved by the peer and missed by bifmech", (they_solved & ~we_solved).sum(), "none")
-    row("Claimed, but failed the replay: bifmech, peer", ", ".join(map(str, refuted)), "none by bifmech")
+    header(f"{len(ours)} random problems of mixed shapes beside CasADi/IPOPT", "Measure", "Result")
+    row("Solved: bifmech, peer", f"{we_solved.sum()}, {they_solved.sum()}")
+    row("Solved by the peer and missed by bifmech", (they_solved & ~we_solved).sum())
+    row("Claimed, but failed the replay: bifmech, peer", ", ".join(map(str, refuted)))
     spread = f"{ratios.min():.4f}, {np.median(ratios):.4f}, {ratios.max():.4f}"
-    row("Cost over the peer's: best, median, worst", spread, f"at most {1 + ALLOWED_EXCESS}")
-    row(f"More than {ALLOWED_EXCESS:.0%} dearer than the peer", (ratios > 1 + ALLOWED_EXCESS).sum(), "none")
+    row("Cost over the peer's: best, median, worst", spread)
+    row(f"More than {ALLOWED_EXCESS:.0%} dearer than the peer", (ratios > 1 + ALLOWED_EXCESS).sum())
     our_mean, their_mean = our_time[both].mean(), their_time[both].mean()
     times = f"{duration(our_mean)}, {duration(their_mean)} ({their_mean / our_mean:.3g}x)"
-    row("Mean CPU time where both succeed: bifmech warm, peer", times, "")
-    row("Compiling on a shape's first use: median, worst", f"{np.median(first_use):.2f} s, {max(first_use):.2f} s", "")
+    row("Mean CPU time where both succeed: bifmech warm, peer", times)
+    row("Compiling on a shape's first use: median, worst", f"{np.median(first_use):.2f} s, {max(first_use):.2f} s")
 
 
 def main(seed: int, count: int = 30) -> None:

@@ -70,3 +70,26 @@ def test_doses_that_are_left_out_begin_a_new_spell(example):
     steps = [bifmech.Step(0, 1, {"switcher": 5}), bifmech.Step(1.5, 2, {"switcher": 5})]
     said = schedule_sentences(example("cancer-short-course").simulate(steps))[0]
     assert said == "switcher: 2 doses of 5 mg every 12 hours, the first at day 0; then 5 mg once at day 1.5."
+
+
+def test_a_change_that_is_not_worth_hastening_gets_a_verdict():
+    """The search's winner does nothing, and so has no neighbours for a second, finer search to start from."""
+    market = {"sides": ["buyers"], "network_benefit": 0, "incumbent_benefit": 2, "max_subsidy": 3, "cost_of_funds": 0.2}
+    trend = {"standalone_value": -2.823628, "learning_rate": "5 / year", "value_trend": "0.3576678 / year"}
+    scenario = {"domain": "technology-adoption", "start": [0.0045], "parameters": market | trend}
+    assert bifmech.load(scenario | {"plan": {"min_step": "1 year"}}).plan().verdict == "no-gain"
+
+
+def test_a_level_that_a_crowded_tumour_cannot_reach_is_no_verdict_on_the_drug():
+    plan = bifmech.load({"domain": "tumour-competition", "parameters": {"counts": [0.8, 0.1], "capacity": 1}}).plan()
+    assert "nothing to put off" in plan.headline
+    assert "never passes 112% of its first value" in plan.answer["What happens"]  # 1 / 0.9, rounded up
+
+
+def test_a_delay_is_set_beside_the_maximum_dose(example):
+    assert "at its maximum up to the horizon, after 451 days" in example("tumour-adaptive-therapy").plan().reason
+
+
+def test_the_fastest_schedule_does_not_run_on_after_it_has_arrived():
+    plan = bifmech.load({"domain": "technology-adoption", "plan": {"objective": "time", "horizon": "60 year"}}).plan()
+    assert plan.schedule[-1].end < 2 * plan.arrival

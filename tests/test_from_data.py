@@ -105,6 +105,8 @@ def test_one_run_says_when_the_data_are_too_thin_and_what_to_measure(write, cli,
     assert found["too_thin"] and found["plan"]["works"] < 0.9
     assert "The data are too thin" in printed
     assert f"Measuring {found['telling']['name']} would help most" in printed
+    assert "The data do not identify" in summary["answer"]["How sure"]
+    assert summary["answer"]["Is it worth it?"].startswith("The data leave that open.")
     assert summary["scenario"] == MARKET
     assert "calibrated to sales.csv" in summary["sections"]["parameters"]["network_benefit"]["source"]
     assert (tmp_path / "out" / "figures" / "forecast-bands.svg").exists()
@@ -170,3 +172,10 @@ def test_a_drifting_market_cannot_be_planned_from_the_last_row(write):
     scenario = market(write, 12, 0.1)
     with pytest.raises(bifmech.InputError, match=r"calibrate\.plan_from.*conditions change"):
         bifmech.load(scenario).changed({"value_trend": "0.1 / year"}).fitted(plan_from="last")
+
+
+def test_the_best_fit_alone_recovers_the_truth_from_clean_data(write):
+    (found,) = bifmech.load(market(write, 36, 0.0)).best_fits()
+    (estimates,) = found.estimates.values()
+    assert found.rmse < 1e-3
+    assert {name: estimates[name] for name in TRUTH} == pytest.approx(TRUTH, rel=0.05)

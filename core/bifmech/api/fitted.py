@@ -58,6 +58,7 @@ def _model_alone(document: Any) -> str:
 
 def fitted(study: AnyStudy, request: Request, runner: Runner) -> AnyStudy:
     from bifmech.report.assurance_section import assured
+    from bifmech.report.calibration_sections import warnings
 
     written = study.scenario
     calibration = for_planning(request).calibrate(runner)
@@ -67,7 +68,7 @@ def fitted(study: AnyStudy, request: Request, runner: Runner) -> AnyStudy:
     own = best.plan()
     sets = Sets.of(best.scenario, own.decision, handover.variants)
     decision, assurance = assure(sets, own.decision, handover.values, runner)
-    plan = assured(explained(decision) if decision.is_for_many else own, assurance, handover)
+    plan = assured(explained(decision) if decision.is_for_many else own, assurance, handover, warnings(calibration))
     best._plans = {True: plan, False: plan}
     best.evidence = Evidence(calibration, assurance, own, written, _model_alone(document), handover)
     return best

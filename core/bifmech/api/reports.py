@@ -108,7 +108,7 @@ def write_run(study: Questions, folder: Path, formats: Sequence[str], runner: Ru
         plan.headline,
         plan.saying(last=reform_sections.better_than_the_rule(plan, reforms)).answer,
         [
-            plan_sections.schedule_table(plan.schedule, study.problem),
+            plan_sections.schedule_table(plan.schedule, study.problem, is_held=bool(plan.held)),
             delay_sections.times_table(plan) if event else plan_sections.before_and_after(plan, idle, words),
         ],
     )

@@ -11,7 +11,7 @@ from bifmech.studies.runner import Runner
 
 if TYPE_CHECKING:
     from bifmech.studies.calibration.request import Request
-    from bifmech.studies.calibration.results import Calibration
+    from bifmech.studies.calibration.results import BestFit, Calibration
 
 
 class Study(Questions):
@@ -53,6 +53,21 @@ class Study(Questions):
             The `fits`, with `values()` for the best estimates and `parameter_sets()` for all that fit.
         """
         return self._calibration_request(settings).calibrate(runner or Runner())
+
+    def best_fits(self, **settings: Any) -> list["BestFit"]:
+        """The best fits alone, in a small part of the time that `calibrate` takes for its intervals and checks.
+
+        Args:
+            settings: Keys of [calibrate], in place of the scenario's own.
+
+        Returns:
+            For each fit, its `name`, its `rmse`, and its `estimates` by series.
+        """
+        from bifmech.studies.calibration.fitting import best_fit_alone
+
+        request = self._calibration_request(settings)
+        with self._in_file():
+            return [best_fit_alone(request.usual, request.settings, request.unknowns, one) for one in request.groups]
 
     def fitted(self, *, runner: Runner | None = None, **settings: Any) -> "Study":
         """The study at the best fit to the data, with a plan for 90% of the parameter sets that fit.

@@ -39,7 +39,7 @@ def _print_plan(study: "Study") -> None:
     found = study.plan()
     click.echo(f"Verdict: {click.style(found.verdict, bold=True)}\n\n{found.headline}\n")
     print_topics(found.answer)
-    table = schedule_table(found.schedule, study.problem)
+    table = schedule_table(found.schedule, study.problem, is_held=bool(found.held))
     if len(table.rows) > (_MOST_STEPS_OF_A_RULE if found.rule else MOST_ROWS):
         click.echo(f"The schedule's {len(table.rows)} steps are in the report of `run`, and in `plan --json`.\n")
     else:

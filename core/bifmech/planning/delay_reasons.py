@@ -8,6 +8,7 @@ from bifmech.planning.delaying import Delay, trials_within_margin
 from bifmech.planning.instructions import AS_SHOWN, rule_sentences
 from bifmech.planning.rounding import rounded_down, rounded_up
 from bifmech.planning.wording import allowances, ending, errors_allowed, show_amount
+from bifmech.simulation.enacting import Rules
 from bifmech.simulation.events import Event
 from bifmech.simulation.outcome import Outcome
 from bifmech.simulation.problem import Problem
@@ -53,6 +54,8 @@ def _margin(problem: Problem, outcome: Outcome, delay: Delay) -> Iterator[str]:
     if outcome.rule:
         yield f"It was tried {trials_within_margin(problem, outcome)} times with {errors}, steadily or by turns."
         yield f"The earliest {name} came {earliest}." if earliest else f"In none did {name} come by the horizon."
+        if any(gauge.relative for gauge in Rules.of(outcome.rule, problem.levers).gauges):
+            yield "That takes the first value as exact, so measure it more than once."
     else:
         comes = f"comes {earliest} at the earliest" if earliest else "does not come by the horizon"
         yield f"With {allowances(problem, outcome, problem.settings.margin)}, {name} {comes}."
@@ -65,6 +68,17 @@ def _margin(problem: Problem, outcome: Outcome, delay: Delay) -> Iterator[str]:
         yield f"That room for error costs {lost}: with none, the best plan found lasts {longest}."
 
 
+def _never(problem: Problem, event: Event, idle: Outcome) -> Iterator[str]:
+    if idle.cure_time is not None:
+        yield f"Left alone: {event_sentence(problem, event, idle)}"
+        return
+    condition = event.condition
+    readings = event.meter(problem.model).read(idle.trace.done.coordinates)[0]
+    nearest = rounded_up(readings.max()) if condition.above else rounded_down(readings.min())
+    yield f"Left alone, {condition.gauge.title} never passes {condition.gauge.show(nearest)} in this model."
+    yield "If that is already too far, choose a nearer level for plan.event."
+
+
 def _why_nothing(problem: Problem, unaided: float) -> str:
     if unaided >= problem.settings.horizon:
         return "That is beyond your horizon; lengthen it to plan that far."
@@ -75,7 +89,7 @@ def details(problem: Problem, event: Event, decision: Decision, delay: Delay, ou
     name = problem.model.domain.words().event
     yield from Topic.HAPPENS.says(f"Here {name} means that {event.condition}.")
     if delay.unaided is None:
-        yield from Topic.HAPPENS.says(f"Left alone: {event_sentence(problem, event, outcome)}")
+        yield from Topic.HAPPENS.says(*_never(problem, event, outcome))
         return
     yield from Topic.HAPPENS.says(f"Left alone, it comes after {show_span(problem, delay.unaided)}.")
     if decision.outcome is None:
@@ -93,6 +107,10 @@ def details(problem: Problem, event: Event, decision: Decision, delay: Delay, ou
         )
     else:
         yield from Topic.HAPPENS.says(f"With the plan, it comes after {show_span(problem, outcome.event_time)}.")
+    if delay.at_full is not None and delay.at_full.schedule != outcome.schedule:
+        flat_out = f"With every {problem.model.domain.words().lever} at its maximum up to the horizon"
+        time = delay.at_full.event_time
+        yield from Topic.HAPPENS.says(f"{flat_out}, after {show_span(problem, time)}." if time else "")
     if outcome.rule:
         yield from Topic.DO.says(*rule_sentences(outcome.rule, problem), AS_SHOWN)
     yield from Topic.SURE.says(*_margin(problem, outcome, delay))

@@ -46,12 +46,13 @@ class Delay:
     """When the event comes: `unaided`, at the worst corner of the margin, and under the best plan with no margin.
 
     `assured` is None where it does not come by the horizon at any corner. `without_margin` is None where no margin
-    was asked for, or it was not looked into.
+    was asked for, or it was not looked into. `at_full` has every lever as high as may be kept up, likewise.
     """
 
     unaided: float | None
     assured: float | None = None
     without_margin: Outcome | None = None
+    at_full: Outcome | None = None
 
     def to_dict(self) -> dict[str, float | None]:
         bare = self.without_margin.event_time if self.without_margin else None
@@ -202,6 +203,13 @@ def with_price_of_margin(problem: Problem, event: Event, outcome: Outcome, delay
     bare = longest_delay(problem.changed(margin=0.0, measurement_error=0.0), event, delay.unaided)
     is_longer = bare and (bare[0].event_time or np.inf) > _CLEARLY_LONGER * (outcome.event_time or np.inf)
     return replace(delay, without_margin=bare[0] if bare and is_longer else outcome)
+
+
+def with_full_strength(problem: Problem, delay: Delay) -> Delay:
+    """The usual practice, to set beside a plan."""
+    push = problem.pushes(np.array([problem.sustainable(control) for control in problem.controls]).reshape(-1, 1, 1))
+    steps = to_schedule(Timetable(np.array([[0], [problem.settings.horizon]]), push), problem.levers)
+    return replace(delay, at_full=_until_the_event(problem, replay(problem, steps))) if steps else delay
 
 
 def _anything_averts(problem: Problem, event: Event) -> bool:

@@ -42,6 +42,7 @@ class Holding:
     push: Array
     state: Coordinates
     welfare: float
+    value: float  # welfare net of running cost, signed so that more is better
     gain: float  # over the alternative, net of running cost
     share: float | None  # the gain, over the alternative's welfare
     period: float  # as in `Sustained`
@@ -51,7 +52,15 @@ class Holding:
         gain = float(sustained.value[member] - alternative)
         share = gain / abs(alternative) if alternative else None
         state, welfare = point(sustained.coordinates[:, member]), float(sustained.welfare[member])
-        return cls(push[:, member], state, welfare, gain, share, float(sustained.period[member]))
+        return cls(
+            push[:, member],
+            state,
+            welfare,
+            float(sustained.value[member]),
+            gain,
+            share,
+            float(sustained.period[member]),
+        )
 
 
 def _worth_it(problem: Problem, gain: float, alternative: float) -> bool:

@@ -12,7 +12,7 @@ from bifmech.planning import delay_reasons, reasons
 from bifmech.planning.answer import Line, Topic, by_topic
 from bifmech.planning.audit import margin_reached
 from bifmech.planning.decision import Decision, Verdict, decide
-from bifmech.planning.delaying import Delay, with_price_of_margin
+from bifmech.planning.delaying import Delay, with_full_strength, with_price_of_margin
 from bifmech.planning.findings import Findings, investigate
 from bifmech.planning.instructions import schedule_sentences
 from bifmech.planning.prices import price_lines
@@ -42,6 +42,7 @@ class Plan:
         delay: Under that objective, when the event comes `unaided`, at the worst of the margin, and with none.
         units: Of the times, the cost and any money or doses.
         schedule: The steps to take; empty where there are none.
+        worth_it: Whether the schedule pays, in a word or two; empty in a domain with no money.
         lines: The sentences behind the headline, each with its topic.
         remedy: Where no switch was found, the changes that would do.
         outcome: The schedule's whole replay.
@@ -69,6 +70,7 @@ class Plan:
     units: dict[str, str]
     schedule: list[Step]
     headline: str = field(repr=False)
+    worth_it: str = field(repr=False)
     lines: tuple[Line, ...] = field(repr=False)
     remedy: Remedy | None = field(repr=False, compare=False)
     outcome: Outcome = field(repr=False, compare=False)
@@ -111,8 +113,7 @@ class Plan:
         if not self.schedule:
             return by_topic(self.lines)
         instructions = [] if self.rule else schedule_sentences(self.outcome)
-        worth = self.net_present_value
-        in_a_word = Topic.WORTH.says("" if worth is None else "Yes." if worth > 0 else "No.")
+        in_a_word = Topic.WORTH.says(self.worth_it)
         return by_topic([*Topic.DO.says(*instructions), *in_a_word, *price_lines(self.outcome), *self.lines])
 
     def saying(self, *, first: Iterable[Line] = (), last: Iterable[Line] = ()) -> "Plan":
@@ -181,6 +182,8 @@ def explained(decision: Decision, *, explain: bool = True) -> Plan:
         margin = problem.settings.margin if outcome.schedule else None
         if explain and decision.verdict == "delay" and not decision.is_for_many:
             delay = with_price_of_margin(problem, problem.event, outcome, delay)
+        if explain and decision.verdict == "delay":
+            delay = with_full_strength(problem, delay)
         details = delay_reasons.details(problem, problem.event, decision, delay, outcome)
     else:
         margin = _margin(decision, outcome)
@@ -207,6 +210,7 @@ def explained(decision: Decision, *, explain: bool = True) -> Plan:
         units=problem.units,
         schedule=outcome.schedule,
         headline=headline,
+        worth_it="" if outcome.net_present_value is None else "Yes." if outcome.net_present_value > 0 else "No.",
         lines=lines,
         remedy=findings.remedy,
         outcome=outcome,

@@ -115,7 +115,7 @@ class Schedules(Pulses, Family[Timetable]):
         fresh = self._fresh(span, size, generator)
 
         is_kept = np.broadcast_to(used[:, None, None], size).copy()
-        # Half of the first island draws one of its pulses anew, which may change the order of the self.
+        # Half of the first island draws one of its pulses anew, which may change their order.
         odd_members = np.arange(1, count, 2)
         redrawn = generator.choice(np.flatnonzero(used), len(odd_members))
         is_kept[redrawn, 0, odd_members] = False

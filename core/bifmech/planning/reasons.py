@@ -50,6 +50,8 @@ _HASTENS = "The change would come anyway, and it is worth paying to bring it for
 def headline(words: Words, decision: Decision) -> str:
     if decision.holding and decision.outcome and decision.outcome.switches:
         return _PAYS_ONLY_IF_HELD
+    if decision.delay and decision.obstacle == "needless":
+        return f"Left alone, {words.event} does not come by the horizon, so there is nothing to put off."
     if decision.delay and decision.verdict == "switch":
         return words.verdicts.get("switch", _AVERTS)
     if decision.verdict == "switch" and decision.problem.hastens:
@@ -68,6 +70,9 @@ def details(problem: Problem, decision: Decision, margin: float | None, findings
         opening = "after the schedule's opening step, " if outcome and len(outcome.schedule) > 1 else ""
         yield from Topic.HAPPENS.says(f"Compared with doing nothing, {opening}{_holding(problem, decision.holding)}")
         yield from Topic.DO.says("Keep the last levels on after the horizon too.")
+        if margin_asked := problem.settings.margin:
+            errors = f"all {_lever(problem)}s {100 * margin_asked:.4g}% weaker, or all that much stronger"
+            yield from Topic.SURE.says(f"At least half of the gain remains with {errors}.")
         yield from Topic.LASTS.says(*_why_only_a_hold(decision))
     elif outcome:
         yield from _course(problem, decision, outcome, margin or 0.0, findings)
@@ -290,6 +295,8 @@ def _holding(problem: Problem, held: Holding) -> str:
     is_ratio = held.share is not None and held.share < _TOO_MANY_TIMES
     gain = f"{100 * (held.share or 0.0):.3g}%" if is_ratio else show_amount(held.gain, digits=3)
     measure = domain.words().welfare.replace("Welfare", "welfare")
+    if not np.isclose(abs(held.value), abs(held.welfare)):
+        measure += ", net of running costs,"
     cycle = cycle_length(problem.levers)
     mean = f" Both are means over each cycle of {show_time(problem, cycle)}." if cycle else ""
     if held.period:

@@ -65,7 +65,7 @@ def search(
     """
     lone_island = family.parts == 1  # it has no other to fall back on
     searcher = _Search(family, assess, first_feasible, int(_SEEDS * breadth * (2 if lone_island else 1)))
-    leader = None if near is None else searcher.challenge(near)
+    leader = searcher.challenge(near) if near is not None and family.in_use(near).any() else None
     if leader is None or not leader.any_feasible:
         attempts = _FRESH_STARTS if searcher.lingers and not first_feasible else 1
         leader = min((searcher.from_scratch() for _ in range(attempts)), key=Population.best_standing)

@@ -9,6 +9,7 @@ from bifmech.domain.units import factor
 from bifmech.planning.audit import checks_every_corner, margin_corners
 from bifmech.planning.rounding import EXACT
 from bifmech.simulation.calendar import show_dates
+from bifmech.simulation.enacting import Rules
 from bifmech.simulation.outcome import Outcome
 from bifmech.simulation.problem import Problem
 from bifmech.simulation.schedule import Schedule, Step, dose_times
@@ -126,8 +127,9 @@ def errors_allowed(problem: Problem, outcome: Outcome, margin: float) -> str:
     up_to = "up to " if outcome.rule else ""
     lever = problem.model.domain.words().lever
     errors = [f"each {lever} {up_to}{100 * margin:.4g}% weaker or stronger"] if margin else []
-    if error:
-        errors.append(f"readings up to {100 * error:.4g}% too high or too low")
+    if outcome.rule and error:
+        is_relative = any(gauge.relative for gauge in Rules.of(outcome.rule, problem.levers).gauges)
+        errors.append(f"{'later ' * is_relative}readings up to {100 * error:.4g}% too high or too low")
     return " and ".join(errors)
 
 

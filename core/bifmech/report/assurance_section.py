@@ -1,13 +1,13 @@
 """What the parameter sets that fit say of a plan, in words and as forecast bands."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from math import floor
 from textwrap import fill
 from typing import Any
 
 from bifmech.planning.answer import Topic
-from bifmech.planning.delay_reasons import show_span
+from bifmech.planning.delay_reasons import promised, show_span
 from bifmech.planning.planner import Plan
 from bifmech.planning.wording import show_amount, show_schedule
 from bifmech.report.charts import label_share, label_time, legend_below
@@ -26,7 +26,20 @@ _PAST_THE_LEVEL = 0.15  # of the way from the furthest reading to the event, tha
 
 def _share(share: float) -> str:
     """Rounded down, so that 89.8% never reads as the goal."""
-    return f"{floor(round(100 * share, 6))}%"
+    return "under 1%" if 0 < share < 0.01 else f"{floor(round(100 * share, 6))}%"
+
+
+def _time(problem: Problem, time: float) -> str:
+    """Sets are followed only to the horizon."""
+    return "past the horizon" if time >= problem.settings.horizon else show_span(problem, time)
+
+
+def _worth(plan: Plan, found: Assurance) -> Iterator[str]:
+    if found.worth:
+        low, high = (show_amount(end, signed=True) for end in found.worth.middle_90)
+        between = f"between {low} and {high} {plan.units.get('money', '')}".rstrip()
+        yield f"In the middle 90% of the sets that fit, the net present value is {between}."
+        yield f"The plan pays back in {_share(found.worth.pays_back)} of them."
 
 
 def _telling(found: Assurance, problem: Problem, units: Mapping[str, str]) -> Iterator[str]:
@@ -38,7 +51,7 @@ def _telling(found: Assurance, problem: Problem, units: Mapping[str, str]) -> It
         return f"{show_amount(fifth.low, digits=3)} to {show_amount(fifth.high, units[telling.name], digits=3)}"
 
     def outcome(fifth: Fifth) -> str:
-        return show_span(problem, fifth.outcome) if problem.event else _share(fifth.outcome)
+        return _time(problem, fifth.outcome) if problem.event else _share(fifth.outcome)
 
     measure = "the plan works in" if found.plan else "no help is needed in"
     measure = f"the median time to {words.event} is" if problem.event else measure
@@ -59,6 +72,7 @@ def _how_it_fares(found: Assurance, problem: Problem) -> Iterator[str]:
             f"{'With the plan' if found.plan else 'Left alone'}, {event} takes at least "
             f"{show_span(problem, fared.outlasted)} in {GOAL:.0%} {of_sets}."
         )
+        yield f"Their median is {_time(problem, fared.median or 0.0)}."
         if found.is_too_thin:
             yield f"It comes later than with nothing done in only {_share(fared.works)} of them."
     elif found.plan:
@@ -74,7 +88,7 @@ def _how_it_fares(found: Assurance, problem: Problem) -> Iterator[str]:
 
 
 def _beginning(handover: Handover, problem: Problem) -> Iterator[str]:
-    yield f"Time 0 is the {handover.row} row of the data."
+    yield f"Time 0 is the {handover.row} row of the data, and the start is the fitted state there."
     if handover.row == "last" and problem.model.delayed:
         yield f"Nothing of any earlier {problem.model.domain.words().lever} is taken to act still."
 
@@ -87,16 +101,23 @@ def _whose(handover: Handover) -> Iterator[str]:
         yield f"The other figures are for the best fit to {handover.shown}, the most typical."
 
 
-def assured(plan: Plan, found: Assurance, handover: Handover) -> Plan:
-    """The plan, with what the sets say of it."""
+def assured(plan: Plan, found: Assurance, handover: Handover, doubts: Sequence[str]) -> Plan:
+    """The plan, with what the sets say of it, and the `doubts` about the fit itself."""
     problem = plan.outcome.problem
-    sure = [*_how_it_fares(found, problem), *_whose(handover)]
+    sure = [*_how_it_fares(found, problem), *doubts, *_whose(handover)]
     is_open = found.is_too_thin or (found.plan is None and 1 - GOAL < found.unaided.works < GOAL)
     to_measure = _telling(found, problem, handover.units) if is_open else ()
     if found.is_too_thin:
         plan = replace(plan, verdict="fragile", headline=_TOO_THIN)
+    if found.worth and 1 - GOAL < found.worth.pays_back < GOAL:
+        plan = replace(plan, worth_it="The data leave that open. At the best fit:")
+    elif found.worth:
+        plan = replace(plan, worth_it=f"{'Yes' if found.worth.pays_back >= GOAL else 'No'}. At the best fit:")
     beginning = (Topic.DO if plan.schedule else Topic.ALSO).says(*_beginning(handover, problem))
-    return plan.saying(first=[*Topic.SURE.says(*sure), *Topic.REMEDY.says(*to_measure)], last=beginning)
+    return plan.saying(
+        first=[*Topic.SURE.says(*sure), *Topic.REMEDY.says(*to_measure)],
+        last=[*beginning, *Topic.WORTH.says(*_worth(plan, found))],
+    )
 
 
 def _draw_bands(plan: Plan, bands: Bands, canvas: Any) -> None:
@@ -134,7 +155,7 @@ def _table(plan: Plan, found: Assurance) -> Table:
         return Table("sets", "Each run on every parameter set that fits.", ["", "Works for"], rows)
     units = f"{plan.units['time']}s"
     caption = f"Time to {problem.model.domain.words().event}, up to the horizon, in the parameter sets that fit."
-    rows = [[name, one.outlasted, one.median] for name, one in fared.items()]
+    rows = [[name, promised(one.outlasted or 0.0), promised(one.median or 0.0)] for name, one in fared.items()]
     return Table("sets", caption, ["", f"In {GOAL:.0%}, at least ({units})", f"Median ({units})"], rows)
 
 
@@ -145,13 +166,7 @@ def assurance_section(plan: Plan, own: Plan, found: Assurance, units: Mapping[st
     if plan.decision.is_for_many and not (own.rule or problem.event):
         steps = show_schedule(own.schedule, problem.levers, plan.units["time"], problem.start_year)
         text.append(f"For the best fit alone, the plan would have been {steps}.")
-    if found.worth:
-        low, high = (show_amount(end, signed=True) for end in found.worth.middle_90)
-        text.append(
-            f"In the middle 90% of the sets, the net present value is between {low} and {high} "
-            f"{plan.units.get('money', '')}".rstrip()
-            + f". The plan pays back in {_share(found.worth.pays_back)} of them."
-        )
+    text.append(" ".join(_worth(plan, found)))
     caption = "The forecast. A line is the median of the parameter sets that fit, and its band holds 90% of them."
     figure = Figure("forecast-bands", caption, lambda canvas: _draw_bands(plan, found.bands, canvas), (6.0, 3.5))
     tables = [_table(plan, found)]

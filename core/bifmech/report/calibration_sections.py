@@ -197,3 +197,23 @@ def calibration_sections(calibration: Calibration, problem: Problem) -> list[Sec
         _estimates_section(calibration, domain.words().lever),
         _forecast_section(calibration, domain.time_unit),
     ]
+
+
+def warnings(calibration: Calibration) -> list[str]:
+    """What a plan's first screen must say of the fit behind it, in short."""
+    fits, text = calibration.fits, []
+    estimates = [
+        (name, part.estimates[name]) for fit in fits for part in fit.parts for name in calibration.settings.estimate
+    ]
+    if open_ := list(dict.fromkeys(name for name, one in estimates if not one.identified)):
+        text.append(f"The data do not identify {_listed(open_)}.")
+    if bound := list(dict.fromkeys(name for name, one in estimates if one.on_bound)):
+        text.append(f"The best fit is on a bound of {_listed(bound)}.")
+    if losers := [fit.name for fit in fits if not all(one.wins for one in fit.forecasts.values())]:
+        text.append(
+            f"The model forecast the last third of the data worse than a naive guess{_where(losers, len(fits))}."
+        )
+    shares = [fit.bistable for fit in fits if fit.bistable is not None]
+    if shares and _RARE <= (share := float(np.mean(shares))) <= 1 - _RARE:
+        text.append(f"The data leave it open whether there is lock-in: there is in {share:.0%} of the sets.")
+    return text

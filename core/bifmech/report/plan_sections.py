@@ -40,7 +40,12 @@ def welfare_label(words: Words) -> str:
 
 
 def schedule_table(
-    schedule: Sequence[Step], problem: Problem, name: str = "steps", named: Collection[str] = ()
+    schedule: Sequence[Step],
+    problem: Problem,
+    name: str = "steps",
+    named: Collection[str] = (),
+    *,
+    is_held: bool = False,
 ) -> Table:
     """It shows the levers that leave their baseline, and those `named`."""
     used = [lever for lever in problem.levers if lever.name in named or used_levers([lever], schedule)]
@@ -55,15 +60,17 @@ def schedule_table(
     caption = (
         f"The schedule. Nothing else is done, within these steps or outside them. {cycles_sentence(used, time_unit)}"
     )
+    if is_held:
+        caption = f"The schedule up to the horizon; its last levels then stay on. {cycles_sentence(used, time_unit)}"
     return Table(name, caption.strip(), columns, rows)
 
 
 def before_and_after(plan: Plan, idle: Outcome, words: Words) -> Table:
     """Where the reason names a state that the plan comes to, so does this: no share is given as two numbers."""
     model, done = idle.problem.model, plan.outcome
-    cases = {"Now": (plan.start, plan.welfare["start"])}
+    cases = {"At the start": (plan.start, plan.welfare["start"])}
     if plan.held or plan.switches or (plan.target and not plan.schedule and idle.lasts and not idle.problem.level):
-        caption = "Now, and in the long run."
+        caption = "At the start, and in the long run."
         alone = left_alone(model, model.start)
         cases["Left alone"] = point(alone.coordinates), float(alone.welfare[0])
         if plan.held:
@@ -76,7 +83,7 @@ def before_and_after(plan: Plan, idle: Outcome, words: Words) -> Table:
         if idle.cycles or (plan.held and done.doses):
             caption += " Where things cycle, these are means."
     else:
-        caption = f"Now, and at the horizon of {show_time(idle.problem, idle.time[-1], EXACT)}."
+        caption = f"At the start, and at the horizon of {show_time(idle.problem, idle.time[-1], EXACT)}."
         cases["Left alone"] = idle.end, plan.welfare["unaided"]
         if plan.schedule:
             cases["With the plan"] = plan.end, plan.welfare["end"]
@@ -177,7 +184,7 @@ def measures(plan: Plan, done: Outcome | None) -> dict[str, Any]:
     if plan.outcome.halfway:
         return columns | {f"Time gained ({unit}s)": done and done.time_gained}
     arrival = done.arrival if done and done.switches else None
-    columns[f"At the target from ({unit})"] = arrival and rounded_up(arrival, TIME_DIGITS)
+    columns[f"At the target from ({unit})"] = arrival and rounded_up(arrival)
     return columns
 
 

@@ -149,14 +149,26 @@ class Model:
         """The same system from the same state, with welfare counted under other parameters."""
         return Model(self.domain.model_copy(update=parameters), self.start, self.asked, self.horizon, self.size)
 
+    def _for_members(self, domain: BaseDomain, size: int) -> "Model":
+        other = copy(self)
+        other.domain, other.size = domain, size
+        other.system = self.system.for_members(domain, size)
+        vars(other).pop("record", None)  # a number and an array of them are recorded in different ways
+        other.levers = checked_levers(domain)
+        other.baseline = other.levels([np.zeros(size)] * len(other.levers))
+        return other
+
+    def only_to_run(self, domain: BaseDomain, start: Any, size: int) -> "Model":
+        """Of a model with no target: other members of the same form, which can be run and nothing else."""
+        other = self._for_members(domain, size)
+        with located("start"):
+            other.start = other._start(start)
+        return other
+
     def repeated(self, domain: BaseDomain, copies: int) -> "Model":
         """All members over again, with no equilibrium solved anew. `domain` has its parameters repeated so."""
         members = np.tile(np.arange(self.size), copies)
-        many = copy(self)
-        many.domain, many.size = domain, len(members)
-        many.system = system_for(domain, many.size)
-        many.levers = checked_levers(domain)
-        many.baseline = many.levels([np.zeros(many.size)] * len(many.levers))
+        many = self._for_members(domain, len(members))
         many.landscape = self.landscape.take(members)
         for name in ("values", "start", "unaided", "target_slot", "target_state", "target"):
             setattr(many, name, getattr(self, name)[..., members])

@@ -43,7 +43,7 @@ def _leaves_a_gain(scenario: Scenario, plan: Plan, variants: Variants) -> Array:
 
 
 def with_what_would_last(scenario: Scenario, plan: Plan) -> Plan:
-    """A hold that no limit is to blame for, with the least changes to one parameter that make its schedule a switch."""
+    """A hold that no limit is to blame for, with some changes of one parameter that make its schedule a switch."""
     if plan.verdict != "hold" or plan.decision.obstacle not in ("needless", "no better rest"):
         return plan
     own = {

@@ -5,7 +5,8 @@ States are as in `kernels.layout`, with the dimensions along the first axis and 
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, Protocol
+from copy import copy
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 import numpy as np
 
@@ -120,8 +121,15 @@ class System(ABC):
     drifts = False  # whether the equations change with time
 
     def __init__(self, domain: BaseDomain, size: int) -> None:
+        self.domain: Any = domain
         self.size = size
         self.shape = shape_of(domain)
+
+    def for_members(self, domain: BaseDomain, size: int) -> Self:
+        """The same equations under other values, with nothing about their form worked out again."""
+        other = copy(self)
+        other.domain, other.size = domain, size
+        return other
 
     @abstractmethod
     def equations(self, level: Levels, time: Numbers, like: Array) -> tuple[Record, Array]:

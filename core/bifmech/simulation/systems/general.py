@@ -54,7 +54,6 @@ class _Landscape(Landscape):
 class General(System):
     def __init__(self, domain: PopulationDomain, size: int) -> None:
         super().__init__(domain, size)
-        self.domain = domain
         baseline = {lever.name: lever.baseline + np.zeros(size) for lever in checked_levers(domain)}
         self.drifts = recorded(domain, self.shape, baseline, np.zeros(size)).drifts
 

@@ -1,6 +1,7 @@
 """The system's questions, answered by the exact theory of 2x2 games."""
 
 from collections.abc import Callable
+from typing import Any, Self
 
 import numpy as np
 
@@ -54,8 +55,10 @@ class _Landscape(Landscape):
 class TwoByTwo(System):
     def __init__(self, domain: Domain, size: int) -> None:
         super().__init__(domain, size)
-        self.domain = domain
         self.paper = Paper(domain)
+
+    def for_members(self, domain: Any, size: int) -> Self:
+        return type(self)(domain, size)
 
     def equations(self, level: Levels, time: Numbers, like: Array) -> tuple[Record, Array]:
         field = checked_conditions(self.domain, level)[1]

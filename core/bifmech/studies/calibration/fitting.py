@@ -14,7 +14,7 @@ from bifmech.kernels.arrays import Array
 from bifmech.studies.calibration.forecasts import cut_time, forecast_errors
 from bifmech.studies.calibration.measurements import Group, Series
 from bifmech.studies.calibration.misfit import Misfit, count_dimensions
-from bifmech.studies.calibration.results import Curve, Estimate, GroupFit, SeriesFit
+from bifmech.studies.calibration.results import BestFit, Curve, Estimate, GroupFit, SeriesFit
 from bifmech.studies.calibration.sampling import LEVEL, Posterior, Sample, sample
 from bifmech.studies.calibration.search import best_fit, finish
 from bifmech.studies.calibration.settings import FREE, CalibrateSettings
@@ -130,9 +130,26 @@ def _curves(dense: Misfit, point: Array, sets: Array, forecast: Array | None) ->
     return curves
 
 
+def _generator(scenario: Scenario, group: Group) -> np.random.Generator:
+    """A fit does not depend on what else the file holds."""
+    return np.random.default_rng([scenario.document.seed, _STREAM, zlib.crc32(group.name.encode())])
+
+
+def best_fit_alone(scenario: Scenario, settings: CalibrateSettings, unknowns: list[Unknown], group: Group) -> BestFit:
+    """`scenario` has values inside the bounds."""
+    simulator = Simulator(scenario, settings, unknowns, group.series)
+    best = best_fit(Misfit(simulator, group.series), _generator(scenario, group))
+    values = best.misfit.predict(best.point[None])[1]
+    estimates = {
+        series.name: {name: float(column[0, member]) for name, column in values.items()}
+        for member, series in enumerate(group.series)
+    }
+    return BestFit(group.name, float(np.sqrt(_squared_errors(best.misfit, best.point)[0].mean())), estimates)
+
+
 def fit_group(scenario: Scenario, settings: CalibrateSettings, unknowns: list[Unknown], group: Group) -> dict[str, Any]:
-    """A `GroupFit` as plain data. It does not depend on what else the file holds."""
-    generator = np.random.default_rng([scenario.document.seed, _STREAM, zlib.crc32(group.name.encode())])
+    """A `GroupFit` as plain data."""
+    generator = _generator(scenario, group)
     scenario = inside(scenario, unknowns)
     simulator = Simulator(scenario, settings, unknowns, group.series)
     best = best_fit(Misfit(simulator, group.series), generator)

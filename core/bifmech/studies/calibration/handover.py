@@ -41,11 +41,11 @@ class Handover:
 
 def for_planning(request: Request) -> Request:
     """The request without the fits that a plan has no use for. It refuses what `hand_over` could not do."""
-    usual = inside(request.scenario, request.unknowns)
+    usual = request.usual
     model = Model(usual.domain, usual.document.start, None, usual.plan.horizon)
     if request.settings.plan_from == "last" and model.system.drifts:
-        fix = 'use "first", or write the estimates with calibrate --into and move the start and the conditions on'
-        raise InputError(f"cannot be the last row, as conditions change with time; {fix}", "calibrate.plan_from")
+        fault = 'cannot be the last row, as conditions change with the time since the first; use "first"'
+        raise InputError(fault, "calibrate.plan_from")
     name = planned_series(request.settings, request.series)
     needed = [group for group in request.groups if name in (None, *(one.name for one in group.series))]
     return replace(request, groups=needed)

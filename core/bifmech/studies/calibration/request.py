@@ -22,6 +22,7 @@ class Request:
     """Whatever is wrong with the input shows in `of`, before the long work begins."""
 
     scenario: Scenario
+    usual: Scenario  # with values inside the bounds
     settings: CalibrateSettings
     unknowns: list[Unknown]
     groups: list[Group]
@@ -46,7 +47,7 @@ class Request:
         for group in groups:
             if lack := shortage(settings, unknowns, group.series):
                 raise InputError(lack, f"series {group.name}" if len(groups) > 1 else "", str(path))
-        request = cls(scenario, settings, unknowns, groups)
+        request = cls(scenario, usual, settings, unknowns, groups)
         planned_series(settings, request.series)  # checks `plan_for`
         return request
 

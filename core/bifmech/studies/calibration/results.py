@@ -26,6 +26,15 @@ class Estimate:
 
 
 @dataclass(frozen=True)
+class BestFit:
+    """One fit with no intervals or checks. `estimates` are by series, and then by name."""
+
+    name: str
+    rmse: float
+    estimates: dict[str, dict[str, float]]
+
+
+@dataclass(frozen=True)
 class Forecast:
     """Root mean square errors in the last third of each series, of forecasts from the first two thirds."""
 

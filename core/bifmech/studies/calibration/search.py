@@ -12,10 +12,11 @@ from bifmech.studies.calibration.misfit import Misfit
 from bifmech.studies.calibration.unknowns import Kind
 
 _SCREENED = 512  # starts; each costs a run, where a step of descent costs one for each unknown
-_ROUNDS = ((36, 7), (12, 12), (4, 7))  # how many of the best go on, and for how many steps
+_ROUNDS = ((48, 5), (16, 7), (4, 6))  # how many of the best go on, and for how many steps
 _FIRST_DAMPING = 1e-2  # of the mean curvature
 _EASING = 5.0  # the factor on the damping after a step that gains
 _STIFFENING = 8.0  # and after one that does not
+_SETTLED = 2e-3  # of a range; once no set moves further, the order of the best is clear
 _MOST_ENTRIES = 2_000_000  # in the Jacobians of a round; a large fit has fewer starts, and needs fewer
 _FINISHING_STEPS = 60
 _FINISHED = 1e-7  # relative gain of a step
@@ -48,10 +49,13 @@ def _descend(misfit: Misfit, sets: Array, steps: int) -> Array:
         tried = np.clip(sets - np.linalg.solve(damped, (slopes * free)[..., None])[..., 0], 0, 1)
         new_residuals, new_jacobians = misfit.linearised(tried)
         gains = (new_residuals**2).sum(axis=1) < (residuals**2).sum(axis=1)
+        has_settled = np.abs(tried - sets).max() < _SETTLED
         sets[gains] = tried[gains]
         residuals[gains] = new_residuals[gains]
         jacobians[gains] = new_jacobians[gains]
         damping = np.where(gains, damping / _EASING, damping * _STIFFENING)
+        if has_settled:
+            break
     return sets[np.argsort((residuals**2).sum(axis=1), kind="stable")]
 
 

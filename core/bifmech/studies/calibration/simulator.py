@@ -74,6 +74,7 @@ class Simulator:
         self.table = replace(table, knots=np.minimum(table.knots, self.times[-1])).with_times(self.times)
         model = Model(scenario.domain, self.shape.layout.state(self.shape.some_states(1)), None, self.horizon)
         self.gauges = [Gauge.named(name, model) for name in settings.observe]
+        self._first_batch: Model | None = None
         self.takes_arrays = self._batch_agrees()
         is_open = isinstance(scenario.document.start, str) and np.isnan(known_start(model.domain, self.shape, 1)).any()
         solves_start = is_open and model.system.paper is None and all(one.kind is not Kind.START for one in unknowns)
@@ -97,7 +98,9 @@ class Simulator:
             for target in one.targets if one.kind is Kind.PARAMETER else ():
                 address = self.scenario.addresses[target]
                 domain = _with_array(domain, [*address.keys[1:], *address.index], values[one.name])
-        return self._model(domain, values)
+        if self._first_batch is None:
+            self._first_batch = self._model(domain, values)
+        return self._first_batch.only_to_run(domain, self._start(domain, values), _size(values))
 
     def alone(self, values: Values, member: int) -> Model:
         """One member, validated as a scenario's own values are."""
