@@ -23,8 +23,8 @@ from bifmech.theory.regimes import find_changes
 
 Path: TypeAlias = Callable[[Array], tuple[Diagonal[Numbers], Numbers, Numbers]]  # a parameter to gains, T_x and T_y
 
-_PARTS = 63  # to a bracket; its 64 values fill the lanes, and cost little more than the calls around them
-_ROUNDS = 8  # 63**8 is 2e14, which narrows any cell of a grid to rounding
+_PARTS = 23  # to a bracket; its 24 values fill the lanes, and cost about as much as the calls around them
+_ROUNDS = 11  # 23**11 is 1e15, which narrows any cell of a grid to rounding
 _NARROW = 1e-12  # of the parameter; the number of equilibria is no surer than this
 _MOST_CHANGES = 4  # of regime in a bracket; an S-bend makes no more
 _SAME_STATE = 1e-4  # in shares; the solver merges a pitchfork's three equilibria when they are about this close
