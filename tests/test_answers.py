@@ -93,3 +93,9 @@ def test_a_delay_is_set_beside_the_maximum_dose(example):
 def test_the_fastest_schedule_does_not_run_on_after_it_has_arrived():
     plan = bifmech.load({"domain": "technology-adoption", "plan": {"objective": "time", "horizon": "60 year"}}).plan()
     assert plan.schedule[-1].end < 2 * plan.arrival
+
+
+def test_a_horizon_with_more_digits_than_a_schedule_keeps_is_planned_for():
+    plan = {"objective": "time", "horizon": "4.311042367674264 year", "margin": 0}
+    found = bifmech.load("adoption-stepping-stone").changed(min_step=None, **plan).plan(explain=False)
+    assert found.arrival <= 4.311042367674264

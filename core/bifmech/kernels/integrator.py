@@ -19,6 +19,9 @@ from bifmech.kernels.stiff import STIFF_FROM, STIFF_STEPS, call_stiff
 from bifmech.kernels.taylor import BURST, TERMS, work_rows
 
 TOLERANCE = 1e-9
+_ORDER = 12  # of the series; the best order grows with the digits that are asked for
+_LOOSE = 1e-7  # from this tolerance on,
+_LOOSE_ORDER = 8  # this one is faster
 MAX_STEPS = 20_000_000  # in one piece
 _PURE = 1e4  # a logit whose share is exactly 0 or 1
 _NO_MARKS = np.empty(0, dtype=np.bool_)  # in place of `keep`: every piece is kept
@@ -109,8 +112,8 @@ def _integrate(
 
 
 @lru_cache(maxsize=64)
-def _prepared(record: Record, varies: tuple[bool, ...]) -> tuple[Routines, Array]:
-    return routines(record, varies), np.array(record.actions, dtype=np.intp)
+def _prepared(record: Record, varies: tuple[bool, ...], order: int) -> tuple[Routines, Array]:
+    return routines(record, varies, order), np.array(record.actions, dtype=np.intp)
 
 
 def integrate(
@@ -127,8 +130,6 @@ def integrate(
     `start` is (d, n), `field` (pieces, rows, n) and `durations` (pieces, n); any n may be 1. The rows are the TERMS
     terms of each coefficient that `varies`, and then the steady coefficients.
     """
-    if field.ndim == 4:
-        field = field.reshape(len(field), field.shape[1] * field.shape[2], field.shape[-1])
     pieces, values, members = field.shape
     coefficients = values - (TERMS - 1) * sum(varies)
     dimensions = record.dimensions
@@ -136,7 +137,8 @@ def integrate(
         raise ValueError(f"shapes {start.shape}, {field.shape} and {durations.shape} do not fit the record")
     if keep is not None and len(keep) != pieces:
         raise ValueError(f"{len(keep)} marks do not fit {pieces} pieces")
-    code, actions = _prepared(record, varies)  # holding the code keeps its addresses valid
+    order = _ORDER if tolerance < _LOOSE else _LOOSE_ORDER
+    code, actions = _prepared(record, varies, order)  # holding the code keeps its addresses valid
     kept = pieces if keep is None else np.count_nonzero(keep)
     sizes = (start.shape[1], members, durations.shape[1])
     out = np.empty((kept, dimensions, 0 if 0 in sizes else max(sizes)))

@@ -4,7 +4,7 @@ import hashlib
 import os
 import tempfile
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from threading import Lock
 from typing import Any, NamedTuple
@@ -57,11 +57,11 @@ def _target_machine() -> Any:
     return target.create_target_machine(cpu=name, features=features, opt=2, jit=True)
 
 
-def _compile(record: Record, varies: tuple[bool, ...]) -> bytes:
+def _compile(record: Record, varies: tuple[bool, ...], order: int) -> bytes:
     say_compiling()
     module = ir.Module()
-    for routine in (taylor_steps, slopes):
-        function = ir.Function(module, _ROUTINE, routine.__name__)
+    for name, routine in {"taylor_steps": partial(taylor_steps, order=order), "slopes": partial(slopes)}.items():
+        function = ir.Function(module, _ROUTINE, name)
         builder = ir.IRBuilder(function.append_basic_block())
         routine(record, varies, Rows(builder, function.args[0]))
         builder.ret_void()
@@ -69,22 +69,22 @@ def _compile(record: Record, varies: tuple[bool, ...]) -> bytes:
     return bytes(_target_machine().emit_object(binding.parse_assembly(str(module))))
 
 
-def _cache_file(record: Record, varies: tuple[bool, ...]) -> Path:
+def _cache_file(record: Record, varies: tuple[bool, ...], order: int) -> Path:
     from platformdirs import user_cache_path
 
-    made_from = repr((source_stamp(Path(__file__)), _processor(), record, varies))
+    made_from = repr((source_stamp(Path(__file__)), _processor(), record, varies, order))
     folder = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("bifmech"), "kernels")
     return folder / hashlib.sha256(made_from.encode()).hexdigest()[:40]
 
 
-def _machine_code(record: Record, varies: tuple[bool, ...]) -> bytes:
+def _machine_code(record: Record, varies: tuple[bool, ...], order: int) -> bytes:
     """A cached file starts with its checksum, since running a damaged one would crash."""
-    file = _cache_file(record, varies)
+    file = _cache_file(record, varies, order)
     with suppress(OSError):
         stored = file.read_bytes()
         if hashlib.sha256(code := stored[_CHECKSUM_BYTES:]).digest() == stored[:_CHECKSUM_BYTES]:
             return code
-    code = _compile(record, varies)
+    code = _compile(record, varies, order)
     with suppress(OSError):  # that costs only the next run's time
         file.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=file.parent, delete=False) as staged:
@@ -94,15 +94,15 @@ def _machine_code(record: Record, varies: tuple[bool, ...]) -> bytes:
 
 
 @lru_cache(maxsize=64)
-def routines(record: Record, varies: tuple[bool, ...]) -> Routines:
-    """`varies` says which coefficients are polynomials in time; it is empty if none is."""
+def routines(record: Record, varies: tuple[bool, ...], order: int) -> Routines:
+    """`varies` says which coefficients are polynomials in time; it is empty if none is. `order` is the series'."""
     if len(record.operations) > MAX_OPERATIONS:
         raise InputError(
             f"the dynamics take {len(record.operations):,} operations, which is over the limit of "
             f"{MAX_OPERATIONS:,}; use fewer populations or actions"
         )
     with _LLVM:
-        code = _machine_code(record, varies)
+        code = _machine_code(record, varies, order)
         engine = binding.create_mcjit_compiler(binding.parse_assembly(""), _target_machine())
         engine.add_object_file(binding.ObjectFileRef.from_data(code))
         engine.finalize_object()

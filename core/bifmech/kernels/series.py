@@ -56,11 +56,19 @@ class _Many:
 
     def extend(self, slopes: Sequence[Series]) -> None:
         order = len(self.shares[0])
-        mean = total([product(share, slope, order - 1) for share, slope in zip(self.shares, slopes, strict=False)])
-        newest = [slope[-1] - mean for slope in slopes] + [-mean]
-        for share, growth, term in zip(self.shares, self._growth, newest, strict=True):
-            growth.append(term)
-            share.append(product(share, growth, order - 1) * (1 / order))
+        rises = [slope[-1] for slope in slopes]  # u_i', without the last action's 0
+        # The part of each product x_i (u_i' - m) that is known before the newest term of m is.
+        known = [product(share[1:], growth, order - 2) for share, growth in self._pairs()] if order > 1 else []
+        # The shares' changes add up to 0, which gives that term with no further product of series.
+        mean = total([*known, *(share[0] * rise for share, rise in zip(self.shares, rises, strict=False))])
+        newest = [rise - mean for rise in rises] + [-mean]
+        for action, (share, growth) in enumerate(self._pairs()):
+            growth.append(newest[action])
+            change = share[0] * newest[action]
+            share.append((change + known[action] if known else change) * (1 / order))
+
+    def _pairs(self) -> list[tuple[Series, Series]]:
+        return list(zip(self.shares, self._growth, strict=True))
 
 
 class Expansion:

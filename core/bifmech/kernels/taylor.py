@@ -13,7 +13,6 @@ from bifmech.kernels.lanes import Lanes, Rows, least, most, polynomial, repeat, 
 from bifmech.kernels.record import Record
 from bifmech.kernels.series import Expansion, Series
 
-ORDER = 12
 TERMS = 7  # of a coefficient that varies in time
 BURST = 48  # Taylor steps between checks for stiffness
 SATURATED = 30.0  # a logit beyond which a share is too small to show in any series
@@ -65,7 +64,8 @@ def _accurate_step(state: Sequence[Series], tolerance: Lanes, longest: Lanes) ->
     """The step at which the last terms of the series are as large as the error allowed."""
     per_error = [1.0 / (tolerance * most(abs(series[0]) * (1 / _RELATIVE_FROM), 1.0)) for series in state]
     # The last term may vanish by symmetry, so the one before it has a say too.
-    for order, weight in ((ORDER - 1, 0.1), (ORDER, 1.0)):
+    last = len(state[0]) - 1
+    for order, weight in ((last - 1, 0.1), (last, 1.0)):
         excess = reduce(most, [abs(series[order]) * scale for series, scale in zip(state, per_error, strict=True)])
         longest = least(longest, rough_root(1.0 / (excess * weight + 1e-300), order))
     return longest
@@ -83,14 +83,14 @@ def _overshoot(logits: Sequence[Series], step: Lanes) -> Lanes:
     return closing / most(best - second - SATURATED, _SAFE_MOTION)
 
 
-def taylor_steps(record: Record, varies: Sequence[bool], work: Rows) -> None:
+def taylor_steps(record: Record, varies: Sequence[bool], work: Rows, order: int) -> None:
     """Up to BURST steps of each run that has not reached the end of its piece."""
     rows, dimensions = work_rows(record.dimensions), range(record.dimensions)
 
     def step(time: Lanes, _: Lanes, *state: Lanes) -> tuple[Lanes, ...]:
         expansion = Expansion(record, state, _coefficients(record, varies, work, time))
         scales = [work[rows.scale + dimension] for dimension in dimensions]
-        for _order in range(ORDER):
+        for _term in range(order):
             expansion.extend([slope * scale for slope, scale in zip(expansion.next_slopes(), scales, strict=True)])
         size = _accurate_step(expansion.state, work[rows.tolerance], 1.0 - time)
         overshoot, first = size.like(1.0), 0

@@ -170,7 +170,9 @@ def frontier(problem: Problem, plan: Plan) -> list[tuple[float, Outcome]]:
     deadlines = list(soonest + (latest - soonest) * (_DEADLINES[:-1] if by_effort else _DEADLINES))
     if soonest < fastest.deadline:  # its levers stay on after it has arrived
         deadlines.append(soonest)
-    hurried = [find_switch(problem.changed(horizon=float(deadline)), breadth=0.5) for deadline in deadlines]
+    hurried = [
+        find_switch(problem.changed(horizon=rounded_up(deadline, TIME_DIGITS)), breadth=0.5) for deadline in deadlines
+    ]
     found = [fastest, *filter(None, hurried)]
     if by_effort:
         found = [one for one in found if not (1 - _PRECISION) * plan.cost <= one.cost < plan.cost]

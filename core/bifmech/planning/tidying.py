@@ -71,15 +71,19 @@ def _simpler(problem: Problem, outcome: Outcome) -> Iterator[Schedule | None]:
         yield cut_out(problem, schedule, step.start, step.end)
 
 
+def _merged(problem: Problem, schedule: Schedule) -> list[Step]:
+    on_time = replace(problem.timetable(schedule), phase=None)  # what is left keeps its dosing times
+    return to_schedule(on_time, problem.levers)
+
+
 def _candidates(problem: Problem, outcome: Outcome) -> list[list[Step]]:
     """The distinct simpler schedules that still do something, with equal neighbouring steps merged."""
-    candidates: list[list[Step]] = []
+    candidates = [_merged(problem, outcome.schedule)]  # its times may round, but that makes it no simpler
     for simpler in filter(None, _simpler(problem, outcome)):
-        on_time = replace(problem.timetable(simpler), phase=None)  # what is left keeps its dosing times
-        merged = to_schedule(on_time, problem.levers)
-        if merged and merged != outcome.schedule and merged not in candidates:
+        merged = _merged(problem, simpler)
+        if merged and merged not in candidates:
             candidates.append(merged)
-    return candidates
+    return candidates[1:]
 
 
 def _simplified_once(problem: Problem, outcome: Outcome, judge: Judge) -> Outcome | None:

@@ -28,7 +28,7 @@ def members(coefficients: Array, chosen: Array) -> Array:
 
 def advanced(record: Record, coefficients: Array, states: Array, wait: Array) -> Array:
     """States (d, n) after a wait (n,) under constant coefficients (C, n)."""
-    return np.asarray(integrate(record, states, coefficients[None, :, None], wait[None])[0])
+    return np.asarray(integrate(record, states, coefficients[None], wait[None])[0])
 
 
 def paces(record: Record, coefficients: Array, background: Sequence[int] = ()) -> Array:
@@ -84,7 +84,7 @@ def periods(record: Record, coefficients: Array, states: Array, windows: int = _
     for _ in range(windows):
         unknown = np.flatnonzero(np.isnan(found))
         own = members(coefficients, unknown)
-        field = np.broadcast_to(own[None, :, None], (_SAMPLES, len(own), 1, own.shape[1]))
+        field = np.broadcast_to(own, (_SAMPLES, *own.shape))
         step = window[unknown] / _SAMPLES
         path = integrate(record, states[:, unknown], field, np.broadcast_to(step, (_SAMPLES, len(unknown))))
         shares = layout.coordinates(path.swapaxes(0, 1))

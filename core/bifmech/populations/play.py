@@ -107,7 +107,7 @@ def _advance(
             coefficients = tables.coefficients(heat[step][:, members] if own_heat else heat[step], speeds)
             for sample in range(0, samples, pieces):
                 part = path[step, sample : sample + pieces, :, members]
-                field = coefficients[None, :, None].repeat(len(part), axis=0)
+                field = coefficients[None].repeat(len(part), axis=0)
                 part[:] = integrate(record, state, field, np.full((len(part), 1), duration / samples), None, tolerance)
                 state = part[-1]
     return path.reshape(-1, *logits.shape)

@@ -156,7 +156,7 @@ def simulate(
     if any(callable(tx) or callable(ty) for _, tx, ty in steps):
         pieces, durations, ends_segment, varies = fit_pieces(field_at, durations, lasting_error, tolerance)
     else:
-        pieces = _field(gains, constants, rates, clock).repeat(samples, axis=0)  # polynomials of one term
+        pieces = _field(gains, constants, rates, clock)[:, :, 0].repeat(samples, axis=0)
         ends_segment = None  # every piece does
         varies = ()
     starts = plain(starts.reshape(-1, 2))
