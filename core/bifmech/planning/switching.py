@@ -118,7 +118,8 @@ def find_switch(
     if first_feasible or best is None:
         return best
     best = tidied(problem, best, judge)
-    return in_round_numbers(best, judge) if to_enact else best
+    rounder = in_round_numbers(best, judge) if to_enact else best
+    return best if rounder is best else tidied(problem, rounder, judge)
 
 
 def _widest_margin(problem: Problem, found: Outcome) -> tuple[Outcome, float]:

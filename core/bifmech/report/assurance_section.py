@@ -110,9 +110,9 @@ def assured(plan: Plan, found: Assurance, handover: Handover, doubts: Sequence[s
     if found.is_too_thin:
         plan = replace(plan, verdict="fragile", headline=_TOO_THIN)
     if found.worth and 1 - GOAL < found.worth.pays_back < GOAL:
-        plan = replace(plan, worth_it="The data leave that open. At the best fit:")
+        plan = replace(plan, worth_it="The data leave that open.")
     elif found.worth:
-        plan = replace(plan, worth_it=f"{'Yes' if found.worth.pays_back >= GOAL else 'No'}. At the best fit:")
+        plan = replace(plan, worth_it=f"{'Yes' if found.worth.pays_back >= GOAL else 'No'}.")
     beginning = (Topic.DO if plan.schedule else Topic.ALSO).says(*_beginning(handover, problem))
     return plan.saying(
         first=[*Topic.SURE.says(*sure), *Topic.REMEDY.says(*to_measure)],
