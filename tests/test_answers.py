@@ -99,3 +99,9 @@ def test_a_horizon_with_more_digits_than_a_schedule_keeps_is_planned_for():
     plan = {"objective": "time", "horizon": "4.311042367674264 year", "margin": 0}
     found = bifmech.load("adoption-stepping-stone").changed(min_step=None, **plan).plan(explain=False)
     assert found.arrival <= 4.311042367674264
+
+
+def test_a_hollow_marker_can_be_seen():
+    lines = []
+    render(lambda canvas: lines.extend(canvas.subplots().plot([0], [0], "o", markerfacecolor="white")), (2, 2), [])
+    assert lines[0].get_markeredgewidth() > 0

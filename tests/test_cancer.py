@@ -67,7 +67,10 @@ def test_other_units_give_the_same_plan():
         other = tumour(
             drug | {"max_dose": dose}, {"body_mass": "50 kg", "body_surface": "2 m^2", "selection_rate": "7 / week"}
         )
-        assert other.domain.drugs["d"].model_copy(update={"molar_mass": None, "dosed_per": None}) == tumour().domain.drugs["d"]
+        assert (
+            other.domain.drugs["d"].model_copy(update={"molar_mass": None, "dosed_per": None})
+            == tumour().domain.drugs["d"]
+        )
     assert other.plan() == tumour().plan()
 
 

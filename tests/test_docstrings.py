@@ -18,7 +18,11 @@ DEFINED = [
     if (inspect.isclass(one) or inspect.isfunction(one)) and one.__module__.startswith("bifmech.")
 ]
 # `Study` inherits its methods, and `hookimpl` is an object of pluggy's.
-HOMES = {one.__module__ for one in DEFINED} | {"bifmech.api.questions", "bifmech.domain.hooks"}
+HOMES = (
+    {one.__module__ for one in DEFINED}
+    | {base.__module__ for base in bifmech.Study.__mro__[:-1]}
+    | {"bifmech.domain.hooks"}
+)
 # Results are documented where their types are defined, which have no public name of their own.
 RESULTS = {"bifmech.studies.estimates", "bifmech.studies.shares"}
 THEORY = {module.name for module in pkgutil.iter_modules(bifmech.theory.__path__, "bifmech.theory.")}

@@ -175,7 +175,11 @@ def test_comparisons(example):
     assert compared["Your schedule"].end[0] == pytest.approx(0.997, abs=5e-4)
     assert not compared["Do nothing"].lasts
     assert compared["The paper's mechanism, within the bounds"].lasts
-    assert compared["The plan"].cost < compared["Your schedule"].cost < compared["Tax changes always at their maximum"].cost
+    assert (
+        compared["The plan"].cost
+        < compared["Your schedule"].cost
+        < compared["Tax changes always at their maximum"].cost
+    )
 
 
 def test_the_fastest_course_stops_once_it_has_arrived(example):

@@ -12,7 +12,6 @@ from bifmech.api.fit_table import scenario_fit
 from bifmech.api.questions import Questions
 from bifmech.domain.settings import FORMAT
 from bifmech.files.output import as_text_cell, csv_text, write_folder
-from bifmech.planning.holding import followed_past
 from bifmech.planning.planner import Plan
 from bifmech.report import delay_sections, plan_sections, reform_sections, study_sections
 from bifmech.report.course import course
@@ -59,11 +58,10 @@ def _course(plan: Plan, idle: Outcome) -> Section:
         return delay_sections.course(plan, idle, event)
     picture = portrait(model, grid_of_states(model.layout)) if can_draw(model.layout) else None
     branches = main_branches(plan.outcome)
-    if not plan.held or model.system.drifts:  # a later horizon would freeze other conditions
+    followed = plan.followed
+    if followed is plan.outcome:
         return course(plan, idle, picture, branches)
-    longer = followed_past(plan.outcome)
-    followed = replay(longer, plan.schedule)
-    section = course(replace(plan, outcome=followed), replay(longer, []), picture, branches)
+    section = course(replace(plan, outcome=followed), replay(followed.problem, []), picture, branches)
     return on_slider(section, followed, plan.outcome)
 
 

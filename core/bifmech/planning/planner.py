@@ -3,6 +3,7 @@
 import html
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from bifmech.domain.checks import Moment
@@ -14,6 +15,7 @@ from bifmech.planning.audit import margin_reached
 from bifmech.planning.decision import Decision, Verdict, decide
 from bifmech.planning.delaying import Delay, with_full_strength, with_price_of_margin
 from bifmech.planning.findings import Findings, investigate
+from bifmech.planning.holding import followed_past
 from bifmech.planning.instructions import schedule_sentences
 from bifmech.planning.prices import price_lines
 from bifmech.planning.remedies import Remedy
@@ -81,6 +83,13 @@ class Plan:
     def switches(self) -> bool:
         """Whether the verdict is switch or fragile, and the system would not get there unaided."""
         return self.verdict in ("switch", "fragile") and self.outcome.switches
+
+    @cached_property
+    def followed(self) -> Outcome:
+        """What to draw: the `outcome` or, of a hold, a longer one in which the gain wears off after the horizon."""
+        if not self.held or self.outcome.problem.model.system.drifts:  # a later horizon would freeze other conditions
+            return self.outcome
+        return replay(followed_past(self.outcome), self.schedule)
 
     @property
     def rule(self) -> Rule | None:

@@ -38,6 +38,10 @@ def price_lines(outcome: Outcome) -> Iterator[Line]:
         ]
         adds_up = len(parts) > 1 and outcome.doses and (problem.weights == 1).all()
         split = f" ({listed(parts)})" if adds_up else ""
+        lasts_throughout = (
+            not problem.event and outcome.schedule and outcome.schedule[-1].end >= problem.settings.horizon
+        )
+        split += " up to the horizon" if lasts_throughout and not outcome.switches else ""
         yield from Topic.TAKES.says(
             f"{words.effort}: {show_amount(outcome.cost, problem.units['cost'], digits=5)}{split}."
         )
@@ -68,3 +72,9 @@ def _who_loses(appraisal: Appraisal) -> str:
     winners = [name for name, gain in appraisal.parties.items() if gain > 0]
     losing = f"Losers, in present value: {amounts(appraisal.losers) if appraisal.losers else 'nobody'}."
     return f"{losing} Winners: {amounts(winners) if winners else 'nobody'}."
+
+
+def gain_or_loss(outcome: Outcome) -> str:
+    """Such as "lose 6.57 EUR"."""
+    value = outcome.net_present_value or 0.0
+    return f"{'gain' if value > 0 else 'lose'} {show_amount(abs(value), outcome.problem.units.get('money', ''))}"

@@ -1,6 +1,6 @@
 """The sentences behind each verdict. They only word what was decided and found."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -8,15 +8,15 @@ from bifmech.domain.declaration import Words, percent
 from bifmech.kernels.fates import PURE_START
 from bifmech.planning.answer import Line, Topic
 from bifmech.planning.audit import measure
-from bifmech.planning.decision import Decision, must_pay
+from bifmech.planning.decision import Decision
 from bifmech.planning.delay_reasons import event_sentence
 from bifmech.planning.findings import Barred, Dissent, Findings, Pause
 from bifmech.planning.holding import Holding
 from bifmech.planning.instructions import AS_SHOWN, rule_sentences
-from bifmech.planning.prices import price_lines
-from bifmech.planning.remedies import CapsRuledOut, Remedy
+from bifmech.planning.prices import gain_or_loss, price_lines
+from bifmech.planning.remedy_reasons import remedy_sentence, remedy_sentences
 from bifmech.planning.rounding import EXACT, rounded_down, rounded_up
-from bifmech.planning.traps import LARGEST_FACTOR, is_provable
+from bifmech.planning.traps import is_provable
 from bifmech.planning.wording import (
     allowances,
     ending,
@@ -82,7 +82,7 @@ def details(problem: Problem, decision: Decision, margin: float | None, findings
     for barred in findings.barred:
         yield from Topic.ALSO.says(*_barred(barred))
     yield from Topic.SURE.says(*_provisos(problem))
-    yield from remedy.says(*_remedies(problem, findings))
+    yield from remedy.says(*remedy_sentences(problem, findings))
     yield from Topic.ALSO.says(*_better_hold(problem, findings))
 
 
@@ -99,15 +99,6 @@ def _course(
     if findings.spending and not problem.hastens:
         yield from Topic.SURE.says(_spending(problem, *findings.spending))
     yield from Topic.ALSO.says(*(_pause(problem, outcome, pause) for pause in findings.pauses))
-
-
-def _remedies(problem: Problem, findings: Findings) -> Iterator[str]:
-    if findings.ruled_out:
-        yield _caps_ruled_out(problem, findings.ruled_out)
-    if findings.remedy:
-        yield _remedy(problem, findings.remedy)
-    elif findings.searched_for_remedy and problem.controls and not findings.ruled_out:
-        yield "Neither a much longer horizon nor ten times the room to act gave one; try relaxing several limits."
 
 
 def _better_hold(problem: Problem, findings: Findings) -> Iterator[str]:
@@ -167,13 +158,14 @@ def _barred(barred: Barred) -> Iterator[str]:
     better = barred.decision
     opening = f"A better stable state, {_target(better.problem)},"
     if switch := better.outcome or better.losing_switch:
-        yield f"{opening} is worth less once the way there is counted: the best switch found would {_worth(switch)}."
+        worth = f"the best switch found would {gain_or_loss(switch)}"
+        yield f"{opening} is worth less once the way there is counted: {worth}."
     elif better.obstacle == "trapped":
         yield f"{opening} is provably out of reach within the {_lever(better.problem)}s' bounds."
     else:
         yield f"{opening} was not reached by any schedule found within your limits."
     if barred.remedy:
-        remedy = _remedy(better.problem, barred.remedy)
+        remedy = remedy_sentence(better.problem, barred.remedy)
         yield f"For that, {remedy[0].lower()}{remedy[1:]}"
 
 
@@ -185,25 +177,19 @@ def _provisos(problem: Problem) -> Iterator[str]:
         yield "The list of equilibria is not proved complete, so there may be a better one."
 
 
-def _worth(outcome: Outcome) -> str:
-    """Such as "lose 6.57 EUR"."""
-    value = outcome.net_present_value or 0.0
-    return f"{'gain' if value > 0 else 'lose'} {show_amount(abs(value), outcome.problem.units.get('money', ''))}"
-
-
 def _loss(problem: Problem, outcome: Outcome) -> str:
     asked = (
         "reach this goal" if problem.settings.objective == "welfare" else f"take the least {problem.settings.objective}"
     )
-    return f"It is not worth its cost: it would {_worth(outcome)} in net present value. You asked to {asked}."
+    return f"It is not worth its cost: it would {gain_or_loss(outcome)} in net present value. You asked to {asked}."
 
 
 def _dissent(dissent: Dissent) -> str:
     theirs = dissent.decision
     opening = f"The readings of welfare disagree: {dissent.reading},"
     if dissent.same_schedule is None and theirs.outcome:
-        return f"{opening} the verdict is {theirs.verdict}, and acting would {_worth(theirs.outcome)}."
-    worth = f" this schedule would {_worth(dissent.same_schedule)}, and" if dissent.same_schedule else ""
+        return f"{opening} the verdict is {theirs.verdict}, and acting would {gain_or_loss(theirs.outcome)}."
+    worth = f" this schedule would {gain_or_loss(dissent.same_schedule)}, and" if dissent.same_schedule else ""
     return f"{opening}{worth} the verdict is {theirs.verdict}."
 
 
@@ -343,7 +329,7 @@ def _obstacle(problem: Problem, decision: Decision, findings: Findings) -> Itera
         priced = " before effort is priced" if settings.effort_price else ""
         yield (
             f"{nothing}The best switch found reaches {target} within {_arrival(problem, decision.losing_switch)}, and "
-            f"would {_worth(decision.losing_switch)} in net present value{priced}."
+            f"would {gain_or_loss(decision.losing_switch)} in net present value{priced}."
         )
     elif decision.obstacle == "trapped":
         yield f"Within the {_lever(problem)}s' bounds the state provably stays trapped around its start."
@@ -354,59 +340,3 @@ def _obstacle(problem: Problem, decision: Decision, findings: Findings) -> Itera
         )
     if decision.obstacle in ("trapped", "not found") and not problem.controls:
         yield f"Every {_lever(problem)} is locked or has no room to move."
-
-
-def _caps(problem: Problem, caps: Mapping[str, float]) -> str:
-    """One cap if all free levers have the same, and otherwise each with its lever."""
-    shown = {lever.title: lever.show(caps[lever.name], EXACT) for lever in problem.levers if lever.name in caps}
-    if len(set(shown.values())) == 1 and len(shown) == sum(len(control.members) for control in problem.controls):
-        return next(iter(shown.values()))
-    return listed([f"{cap} for {title}" for title, cap in shown.items()])
-
-
-def _allowed_caps(problem: Problem, names: Mapping[str, float]) -> str:
-    return _caps(problem, {lever.name: lever.high for lever in problem.levers if lever.name in names})
-
-
-def _caps_ruled_out(problem: Problem, ruled_out: CapsRuledOut) -> str:
-    cap, locked = problem.model.domain.words().cap, problem.settings.lock
-    opening = "A switch" if is_provable(problem) else "If they are, a switch"
-    unlocked = f" With {listed(locked)} unlocked, that may change." if locked else ""
-    if ruled_out.caps is None:
-        return (
-            f"{opening} needs another kind of {_lever(problem)}, such as one that changes payoffs: no {cap} would "
-            f"do (checked up to {LARGEST_FACTOR:,.0f} times yours, or its ceiling).{unlocked}"
-        )
-    with_margin = ""
-    if problem.settings.margin and ruled_out.with_margin is None:
-        with_margin = " (none leaves your margin)"
-    elif problem.settings.margin and ruled_out.with_margin:
-        with_margin = f" (more than {_caps(problem, ruled_out.with_margin)} with your margin)"
-    some = "" if len(ruled_out.caps) == 1 else f", on one {_lever(problem)} at least,"
-    return f"{opening} needs{some} a {cap} of more than {_caps(problem, ruled_out.caps)}{with_margin}.{unlocked}"
-
-
-def _remedy(problem: Problem, remedy: Remedy) -> str:
-    changes, settings = remedy.changes, problem.settings
-    needed, allowed = [], []
-    if changes.caps:
-        needed.append(f"a {problem.model.domain.words().cap} of {_caps(problem, changes.caps)}")
-        allowed.append(_allowed_caps(problem, changes.caps))
-    if horizon := changes.plan.get("horizon"):
-        needed.append(f"a horizon of {show_time(problem, horizon, EXACT)}")
-        allowed.append(show_time(problem, settings.horizon, digits=6))
-    if budget := changes.plan.get("budget"):
-        unit = problem.units["money" if problem.budget_is_money else "cost"]
-        needed.append(f"a budget of {budget:.{EXACT}g} {unit}")
-        allowed.append(f"{settings.budget:g} {unit}")
-    for lever in problem.levers:
-        if lever.name in changes.totals:
-            needed.append(f"a max_total of {changes.totals[lever.name]:.{EXACT}g} {lever.dose_unit} for {lever.title}")
-            allowed.append(f"{lever.max_total:g} {lever.dose_unit}")
-    needed += [f"dropping plan.{name}" for name, value in changes.plan.items() if value is None]
-    without_margin = " with plan.margin = 0" if "margin" in changes.plan else ""
-    sentence = f"{listed(needed or ['a schedule'])} would do{without_margin}"
-    sentence += f"; you allow {listed(allowed)}." if allowed else "."
-    if must_pay(problem) and measure(problem, remedy.outcome) >= 0:
-        sentence += f" Even then it is not worth its cost: the best switch found would {_worth(remedy.outcome)}."
-    return sentence[0].upper() + sentence[1:]

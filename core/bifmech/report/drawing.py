@@ -24,7 +24,12 @@ _SEABORN = ("seaborn-v0_8-ticks", "seaborn-v0_8-paper")  # as matplotlib ships t
 _STYLE: Any = {
     **dict.fromkeys(("font.size", "axes.labelsize", "axes.titlesize", "legend.title_fontsize"), 11.04),
     **dict.fromkeys(("xtick.labelsize", "ytick.labelsize"), 10.12),
+    "axes.linewidth": 1.0,
+    "lines.markeredgewidth": 1.0,  # hollow markers are nothing but their edge
     "lines.markersize": 4.8,
+    "patch.linewidth": 0.8,
+    **dict.fromkeys(("xtick.major.pad", "ytick.major.pad"), 3.5),
+    **dict.fromkeys(("xtick.major.size", "ytick.major.size"), 4.8),
     "patch.edgecolor": "white",
     "patch.force_edgecolor": True,
     "axes.prop_cycle": f"cycler(color={list(COLOURS)})",

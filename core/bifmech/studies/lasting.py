@@ -28,6 +28,12 @@ def _value(address: Address) -> float:
     return float(value) if isinstance(value, float) else 0.0
 
 
+def _meaning(scenario: Scenario, address: Address) -> str:
+    """In brackets, for a parameter that is one number."""
+    descriptions = {entry.path: entry.description for entry in scenario.entries()}
+    return f" ({descriptions[address.name]})" if address.name in descriptions else ""
+
+
 def _leaves_a_gain(scenario: Scenario, plan: Plan, variants: Variants) -> Array:
     """Whether the plan's schedule leaves each variant in a better stable state than it comes to unaided."""
     members = Members(scenario, variants, "best")
@@ -64,7 +70,9 @@ def with_what_would_last(scenario: Scenario, plan: Plan) -> Plan:
     for row in np.flatnonzero(_leaves_a_gain(scenario, plan, variants)):
         place = changes[row][0]
         new, old = show_amount(values[row, place]), show_amount(usual[place], addresses[place].unit)
-        least.setdefault(place, f"{addresses[place].name} were {new} rather than {old}")
+        least.setdefault(
+            place, f"{addresses[place].name} were {new} rather than {old}{_meaning(scenario, addresses[place])}"
+        )
     if not least:
         tried = f"No one parameter, changed by a factor of up to {_FACTORS[-1]}, was found to alter that."
         return plan.saying(last=Topic.LASTS.says(tried))

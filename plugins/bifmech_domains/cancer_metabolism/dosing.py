@@ -18,10 +18,11 @@ _NAMES = {
 
 def course(study: Study) -> Section:
     domain, plan = study.domain, study.plan()
-    done, doses = plan.outcome, plan.outcome.doses
+    done, doses = plan.followed, plan.outcome.doses
     treated, used = domain.treated(done.exposure), [lever for lever in study.levers if done.exposure[lever.name].any()]
     targets = [name for name in _NAMES if np.ptp(treated[name])]
     span = min(done.time[-1], 2.5 * plan.schedule[-1].end, 40 * max(lever.interval or np.inf for lever in used))
+    span = done.time[-1] if plan.held else span
 
     def pathway(canvas: Any) -> None:
         top, middle, *bottom = canvas.subplots(2 + len(targets), sharex=True)

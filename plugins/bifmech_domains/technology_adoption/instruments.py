@@ -71,7 +71,7 @@ def which_side(study: Study) -> Section:
     ]
     table = Table(
         "instruments",
-        "Each lever with the others locked, as a fixed schedule with your margin and no budget.",
+        "Each instrument with the others locked, as a fixed schedule with your margin and no budget.",
         columns,
         rows,
     )
