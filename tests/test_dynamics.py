@@ -4,6 +4,7 @@ from scipy.optimize import brentq
 from scipy.special import entr, expit, logit
 
 from bifmech import Game, InputError
+from bifmech.theory.ordinary_run import ordinary_run
 from reference import TABLE_1, TABLE_2, scipy_steps
 
 
@@ -65,6 +66,19 @@ def test_a_batch_equals_its_members():
     ends = TABLE_2.simulate(starts, [(3, heat, 2), (1, 1, heat)]).end
     for start, one, end in zip(starts, heat, ends, strict=True):
         assert (TABLE_2.simulate(start, [(3, one, 2), (1, 1, one)]).end == end).all()
+
+
+@pytest.mark.parametrize("clock", ["selection", "learning"])
+@pytest.mark.parametrize("samples", [1, 3])
+def test_one_ordinary_run_is_the_batch_of_one_to_the_last_digit(clock, samples):
+    generator = np.random.default_rng(5)
+    for count in (1, 2, 5):
+        start, steps = generator.random(2), generator.uniform(0.2, 3, (count, 3)).tolist()
+        options = {"clock": clock, "rate": (0.5, 2), "samples": samples}
+        assert ordinary_run(TABLE_2.diagonal.packed(), start, steps, False, (1.0, 1.0), samples, 1e-9)
+        one, batch = TABLE_2.simulate(start, steps, **options), TABLE_2.simulate([start], steps, **options)
+        assert one.times.tolist() == batch.times.tolist()
+        assert one.states.tolist() == batch.states[:, 0].tolist()
 
 
 def test_error_falls_with_the_tolerance():

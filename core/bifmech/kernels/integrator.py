@@ -24,10 +24,10 @@ _LOOSE = 1e-7  # from this tolerance on,
 _LOOSE_ORDER = 8  # this one is faster
 MAX_STEPS = 20_000_000  # in one piece
 _PURE = 1e4  # a logit whose share is exactly 0 or 1
-_NO_MARKS = np.empty(0, dtype=np.bool_)  # in place of `keep`: every piece is kept
+NO_MARKS = np.empty(0, dtype=np.bool_)  # in place of `keep`: every piece is kept
 
 # How a kernel ends.
-_DONE = 0
+DONE = 0
 _FAILED = 1
 _NEEDS_STIFF = 2  # the stiff steps are needed, and their address is still 0
 
@@ -47,7 +47,7 @@ def _cross_piece(taylor_steps: int, slopes: int, stiff_steps: int, work: Array, 
                 going = True
                 stiff |= left > STIFF_FROM * work[rows.step, lane]
         if not going:
-            return _DONE
+            return DONE
         if stiff:
             if not stiff_steps:
                 return _NEEDS_STIFF
@@ -56,7 +56,7 @@ def _cross_piece(taylor_steps: int, slopes: int, stiff_steps: int, work: Array, 
 
 
 @compiled
-def _integrate(
+def integrate_in_kernel(
     taylor_steps: int,
     slopes: int,
     stiff_steps: int,
@@ -70,7 +70,7 @@ def _integrate(
 ) -> int:
     """The arrays are as `integrate` describes them. A lane past the end of the batch stays idle.
 
-    The first three arguments are addresses.
+    The first three arguments are addresses. With 0 for the second and third, a stiff run is given up.
     """
     _, dimensions, count = out.shape
     rows = work_rows(dimensions)
@@ -98,7 +98,7 @@ def _integrate(
                     for row in range(values):
                         work[rows.coefficients + row, lane] = field[piece, row, member]
             outcome = _cross_piece(taylor_steps, slopes, stiff_steps, work, dimensions, actions)
-            if outcome != _DONE:
+            if outcome != DONE:
                 return outcome
             if not len(keep) or keep[piece]:
                 for lane in range(min(WIDTH, count - block)):
@@ -108,11 +108,13 @@ def _integrate(
                             return _FAILED
                         out[kept, row, block + lane] = value if free[row, lane] else value * math.inf
                 kept += 1
-    return _DONE
+    return DONE
 
 
 @lru_cache(maxsize=64)
-def _prepared(record: Record, varies: tuple[bool, ...], order: int) -> tuple[Routines, Array]:
+def prepared(record: Record, varies: tuple[bool, ...], tolerance: float) -> tuple[Routines, Array]:
+    """What `integrate_in_kernel` needs of a record: its code, whose addresses last while it is held, and `actions`."""
+    order = _ORDER if tolerance < _LOOSE else _LOOSE_ORDER
     return routines(record, varies, order), np.array(record.actions, dtype=np.intp)
 
 
@@ -137,16 +139,15 @@ def integrate(
         raise ValueError(f"shapes {start.shape}, {field.shape} and {durations.shape} do not fit the record")
     if keep is not None and len(keep) != pieces:
         raise ValueError(f"{len(keep)} marks do not fit {pieces} pieces")
-    order = _ORDER if tolerance < _LOOSE else _LOOSE_ORDER
-    code, actions = _prepared(record, varies, order)  # holding the code keeps its addresses valid
+    code, actions = prepared(record, varies, tolerance)
     kept = pieces if keep is None else np.count_nonzero(keep)
     sizes = (start.shape[1], members, durations.shape[1])
     out = np.empty((kept, dimensions, 0 if 0 in sizes else max(sizes)))
-    run = (plain(start), plain(field), plain(durations), _NO_MARKS if keep is None else keep, tolerance, out)
-    outcome = _integrate(code.taylor_steps, code.slopes, STIFF_STEPS.address or 0, actions, *run)
+    run = (plain(start), plain(field), plain(durations), NO_MARKS if keep is None else keep, tolerance, out)
+    outcome = integrate_in_kernel(code.taylor_steps, code.slopes, STIFF_STEPS.address or 0, actions, *run)
     if outcome == _NEEDS_STIFF:  # once in a process, and many never need them
         STIFF_STEPS.compile()
-        outcome = _integrate(code.taylor_steps, code.slopes, STIFF_STEPS.address, actions, *run)
+        outcome = integrate_in_kernel(code.taylor_steps, code.slopes, STIFF_STEPS.address, actions, *run)
     if outcome == _FAILED:
         raise InputError(
             f"the run is too long for how fast the state moves (the limits are {MAX_STEPS:,} steps, and about 1e25 for "

@@ -3,13 +3,13 @@
 import math
 
 from bifmech.kernels.arrays import Array
-from bifmech.kernels.compiling import compiled, inner
+from bifmech.kernels.compiling import in_place, inner
 from bifmech.theory.payoffs import population_field
 
 _population_field = inner(population_field)
 
 
-@compiled
+@in_place
 def fill_logits(starts: Array, logits: Array) -> bool:
     """Fill `logits` (2, n) from shares (n, 2), and say whether any is pure."""
     any_pure = False
@@ -21,7 +21,7 @@ def fill_logits(starts: Array, logits: Array) -> bool:
     return any_pure
 
 
-@compiled
+@in_place
 def fill_field(gains: Array, heat: Array, row_rate: float, column_rate: float, learning: bool, field: Array) -> None:
     """Fill `field` (k, 6, terms, n) from a diagonal form (4, 1) and temperatures (k, 2, terms, n)."""
     steps, _, terms, count = heat.shape
@@ -38,7 +38,7 @@ def fill_field(gains: Array, heat: Array, row_rate: float, column_rate: float, l
                         field[step, 3 * side + part, term, run] = value
 
 
-@compiled
+@in_place
 def fill_states(starts: Array, path: Array, states: Array) -> None:
     """Fill `states` (1 + k, n, 2) with the shares `starts` (1 or n, 2), then those of the logits `path` (k, 2, n)."""
     segments, _, count = path.shape

@@ -27,6 +27,7 @@ from bifmech.kernels.fates import PURE_START
 from bifmech.kernels.integrator import integrate
 from bifmech.kernels.pieces import fit_pieces
 from bifmech.theory.conversions import fill_field, fill_logits, fill_states
+from bifmech.theory.ordinary_run import ordinary_run
 from bifmech.theory.payoffs import EQ_2, lasting_error
 
 Clock: TypeAlias = Literal["selection", "learning"]
@@ -61,7 +62,8 @@ class Trajectory:
     @property
     def end(self) -> Array:
         """The last state: (2,), or (n, 2) for a batch."""
-        return np.asarray(self.states[-1])
+        end: Array = self.states[-1]
+        return end
 
     def to_frame(self) -> Any:
         """A pandas DataFrame with the columns run, time, x and y."""
@@ -94,6 +96,8 @@ def step_temperatures(step: Sequence[Any], time: Array) -> Array:
 
 def _rates(rate: ArrayLike) -> Point:
     """The row population's rate and the column's."""
+    if isinstance(rate, float) and 0 < rate < math.inf:  # NumPy's calls would take as long as a run
+        return rate, rate
     rates = numbers(rate, "rate")
     if rates.shape not in ((), (2,)) or not all_within(rates, LEAST_POSITIVE, LARGEST):
         raise InputError("must be one finite number above zero, or one for each population", "rate")
@@ -135,6 +139,8 @@ def simulate(
     rates = _rates(rate)
     if samples < 1 or not _TIGHTEST <= tolerance <= _LOOSEST:
         raise InputError("samples must be at least 1, and tolerance between 1e-15 and 1e-3")
+    if ordinary := ordinary_run(gains, start, steps, clock == "learning", rates, samples, tolerance):
+        return Trajectory(*ordinary)
     starts = shares(start, "start")
     steps = list(steps) or [(0, 1, 1)]  # no steps are one that takes no time
     lengths = step_durations(steps)

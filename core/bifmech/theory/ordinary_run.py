@@ -1,0 +1,97 @@
+"""One run of Eq. 2 with nothing unusual about it, in one compiled call, since each call from Python outlasts the run.
+
+It has one start with no pure share, and steps of three numbers above zero; and it is not stiff. Whatever else is asked
+for, bad input included, is left to `dynamics`, which calls the same kernels one by one.
+"""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bifmech.kernels.arrays import Array, Point
+from bifmech.kernels.compiling import compiled
+from bifmech.kernels.integrator import DONE, NO_MARKS, integrate_in_kernel, prepared
+from bifmech.kernels.machine_code import Routines
+from bifmech.theory.conversions import fill_field, fill_logits, fill_states
+from bifmech.theory.payoffs import EQ_2
+
+_MOST_SEGMENTS = 10_000  # beyond them, the calls from Python no longer show
+_PAIRS = (tuple, list, np.ndarray)
+_COEFFICIENTS = EQ_2.coefficients
+_ACTIONS = np.array(EQ_2.actions)
+
+
+@compiled
+def _run(
+    taylor_steps: int,
+    gains: Array,
+    x: float,
+    y: float,
+    steps: Array,
+    learning: bool,
+    row_rate: float,
+    column_rate: float,
+    tolerance: float,
+    times: Array,
+    states: Array,
+) -> bool:
+    """Fill `times` (1 + segments,) and `states` (1 + segments, 2) under `steps` (k, 3), if the run is ordinary."""
+    if not (0 < x < 1 and 0 < y < 1):
+        return False
+    for number in steps.flat:
+        if not 0 < number < math.inf:
+            return False
+
+    segments = len(times) - 1
+    samples = segments // len(steps)
+    durations = np.empty((segments, 1))
+    field = np.empty((segments, _COEFFICIENTS, 1))
+    times[0] = 0.0
+    for segment in range(segments):
+        step = steps[segment // samples]
+        durations[segment, 0] = step[0] / samples
+        times[segment + 1] = times[segment] + durations[segment, 0]
+        heat = step[1:].reshape(1, 2, 1, 1)
+        fill_field(gains, heat, row_rate, column_rate, learning, field[segment].reshape(1, _COEFFICIENTS, 1, 1))
+
+    start = states[:1]
+    start[0, 0] = x
+    start[0, 1] = y
+    logits = np.empty((1 + segments, 2, 1))
+    fill_logits(start, logits[0])
+    path = logits[1:]
+    outcome = integrate_in_kernel(taylor_steps, 0, 0, _ACTIONS, logits[0], field, durations, NO_MARKS, tolerance, path)
+    fill_states(start, path, states.reshape(len(states), 1, 2))
+    return bool(outcome == DONE)
+
+
+@lru_cache(maxsize=16)
+def _code(tolerance: float) -> Routines:
+    code, _ = prepared(EQ_2, (), tolerance)
+    return code
+
+
+def ordinary_run(
+    gains: Array, start: ArrayLike, steps: object, learning: bool, rates: Point, samples: int, tolerance: float
+) -> tuple[Array, Array] | None:
+    """The times and the states (times, 2), or None if the run is not ordinary."""
+    if not isinstance(start, _PAIRS):
+        return None
+    try:
+        x, y = start
+        table = np.array(steps, float)
+        count, entries = table.shape
+    except (TypeError, ValueError):
+        return None
+    segments = count * samples
+    is_plain = isinstance(x, float) and isinstance(y, float) and isinstance(segments, int) and entries == 3
+    if not (is_plain and 0 < segments <= _MOST_SEGMENTS):
+        return None
+    times = np.empty(1 + segments)
+    states = np.empty((1 + segments, 2))
+    row_rate, column_rate = rates
+    address = _code(tolerance).taylor_steps
+    is_done = _run(address, gains, x, y, table, learning, row_rate, column_rate, tolerance, times, states)
+    return (times, states) if is_done else None
