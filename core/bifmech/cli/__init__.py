@@ -4,12 +4,14 @@ import gc
 import io
 import logging
 import sys
+from functools import partial
 from typing import Any, cast
 
 import click
 
 from bifmech.cli import calibrating, fitting, games, kit, planning, studies
 from bifmech.errors import InputError, PluginError, place_in_plugin
+from bifmech.progress import told_to
 from bifmech.version import __version__
 
 _LOG = logging.getLogger("bifmech")
@@ -34,7 +36,8 @@ _debug_option = click.option(
 class _Commands(click.Group):
     def invoke(self, context: click.Context) -> Any:
         try:
-            return super().invoke(context)
+            with told_to(partial(click.echo, err=True)):
+                return super().invoke(context)
         except Exception as error:
             if isinstance(error, InputError):
                 fault = error

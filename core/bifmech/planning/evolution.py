@@ -15,6 +15,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from bifmech.kernels.arrays import Array
+from bifmech.progress import CANDIDATES, advance
 
 # Takes genes (genes, n) and the cost (n,) that each must beat (-inf skips it); returns violations and costs (n,).
 Judge: TypeAlias = Callable[[Array, Array], tuple[Array, Array]]
@@ -46,6 +47,7 @@ class Population:
         to_beat = np.full(size, np.inf) if to_beat is None else to_beat
         forgiving = to_beat * (1 + _PRECISION * np.sign(to_beat))
         violation, cost = judge(genes.reshape(len(genes), -1), forgiving.ravel())
+        advance(CANDIDATES, len(cost))
         return cls(genes, violation.astype(np.float32).reshape(size), cost.astype(np.float32).reshape(size))
 
     @property

@@ -17,6 +17,7 @@ import numpy as np
 
 from bifmech.kernels.arrays import Array
 from bifmech.populations.newton_step import TOLERANCE, angle, step_along
+from bifmech.progress import TRACED_POINTS, advance
 
 Kind: TypeAlias = Literal["fold", "branch point", "onset of cycles"]
 
@@ -117,6 +118,7 @@ def follow(curve: Curve, start: Point) -> Iterator[Point]:
         if passed is None:
             length /= 2
             continue
+        advance(TRACED_POINTS)
         yield from passed
         yield ahead
         growth = _AIMED_TURN / max(turn, _AIMED_TURN / 2)  # so it is at most two

@@ -5,6 +5,7 @@ import numpy as np
 from bifmech.kernels.arrays import Array
 from bifmech.kernels.record import Record
 from bifmech.populations.tape import decays, linearised, own_layout
+from bifmech.progress import STARTS, advance
 
 _WORK = 3e5  # one round's starts times the cost of a Jacobian, for about a tenth of a second
 _FEWEST_STARTS = 4
@@ -121,6 +122,7 @@ def _settle(record: Record, column: Array, starts: Array, follow_flow: bool = Fa
 
     With `follow_flow`, the first steps are implicit Euler steps, which lead to stable points (Kelley and Keyes 1998).
     """
+    advance(STARTS, starts.shape[1])
     states = starts
     arrived = [starts[:, :0]]
     identity = np.eye(record.dimensions)

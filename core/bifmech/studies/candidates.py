@@ -15,6 +15,7 @@ from bifmech.populations.cooling import is_searchable
 from bifmech.populations.game import PopulationGame
 from bifmech.populations.logit_branch import trace_from_uniform
 from bifmech.populations.tables import Tables
+from bifmech.progress import FITTED_SETS, advance
 from bifmech.studies.logit_newton import LogitSystem
 from bifmech.theory.equilibria import STABLE_SLOTS, qre_logits
 from bifmech.theory.game import Game
@@ -100,6 +101,7 @@ class AnyShape:
         return bool(self._system.is_stable(log_shares[None], np.minimum(places, self._coldest)[None])[0])
 
     def _on_each_track(self, places: Array) -> Array:
+        advance(FITTED_SETS, len(places))
         # Points start from the colder side, where a branch that has just been born or has just split exists.
         coldest = places.max(axis=1)
         warmest = places.min(axis=1)

@@ -1,7 +1,7 @@
 """Runs long work in chunks: on every core or a Dask cluster, with progress, and resumable."""
 
-from collections.abc import Callable, Generator, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 from bifmech.domain.scenario import Scenario
 from bifmech.errors import InputError
+from bifmech.progress import Pacer, told_to
 from bifmech.studies.checkpoints import agree, chunk_files, keep, kept_results, spot_checks
 from bifmech.studies.cluster import run_on_cluster
 from bifmech.studies.workers import Task, WorkersLostError, run_here
@@ -30,7 +31,7 @@ class Runner:
     check finds that they still hold.
 
     Attributes:
-        workers: How many processes run chunks; None for every core.
+        workers: How many processes run chunks; None for one a core, this one among them.
         scheduler: The address of a Dask scheduler, to run them on its cluster instead.
         checkpoints: The folder for finished chunks; None to keep none.
         progress: Whether to show progress on standard error.
@@ -63,8 +64,6 @@ class Runner:
         Returns:
             The results, in the order of the chunks.
         """
-        from rich.progress import Progress
-
         if self.workers is not None and self.workers < 1:
             raise InputError("must be at least 1", "workers")
         tasks = [partial(_numbered, index, work, scenario, chunk) for index, chunk in enumerate(chunks)]
@@ -72,18 +71,17 @@ class Runner:
         is_repeat = bool(files) and self._stored.issuperset(files)
         self._stored.update(files)
         try:
-            results = self._resume(label, tasks, files)
+            with told_to(None):
+                results = self._resume(label, tasks, files)
             if results and not is_repeat:
                 self._say(f"{label}: going on from {len(results)} of {len(tasks)} finished chunks.")
             left = [task for index, task in enumerate(tasks) if index not in results]
-            display = Progress(console=self._console, transient=self._console.is_terminal, disable=len(left) < 2)
-            with display, closing(self._run(left)) as finished:
-                bar = display.add_task(label, total=len(tasks), completed=len(results))
+            with self._shown(label, len(results), len(tasks)) as show, closing(self._run(left)) as finished:
                 for index, result in finished:
                     results[index] = result
                     if files:
                         keep(files[index], result)
-                    display.advance(bar)
+                    show(len(results))
         except WorkersLostError as error:
             raise InputError(f"{label} stopped: {error}. {_KEPT}" if files else f"{label} stopped: {error}") from None
         except KeyboardInterrupt:
@@ -91,6 +89,25 @@ class Runner:
                 self._say(f"{label} stopped. {_KEPT}")
             raise
         return [results[index] for index in range(len(tasks))]
+
+    @contextmanager
+    def _shown(self, label: str, done: int, total: int) -> Iterator[Callable[[int], None]]:
+        """Gives the function to call with the number of finished chunks. A lone chunk tells of its own progress."""
+        from rich.progress import Progress
+
+        console = self._console
+        has_bar = total - done > 1
+        display = Progress(console=console, transient=console.is_terminal, disable=not has_bar)
+        bar = display.add_task(label, total=total, completed=done)
+        log = Pacer(self._say)
+
+        def show(finished: int) -> None:
+            display.update(bar, completed=finished)
+            if not console.is_terminal:  # a log gets the bar only when it is full
+                log.offer("{}: {:,} of {:,} chunks finished", label, finished, total)
+
+        with display, told_to(None if has_bar else self._say):
+            yield show
 
     @property
     def _console(self) -> Any:

@@ -9,6 +9,7 @@ from copy import copy
 import numpy as np
 
 from bifmech.kernels.arrays import Array
+from bifmech.progress import FITTED_SETS, advance
 from bifmech.studies.calibration.measurements import Series
 from bifmech.studies.calibration.noise import Points
 from bifmech.studies.calibration.simulator import Simulator, Values
@@ -59,6 +60,7 @@ class Misfit:
 
     def predict(self, sets: Array) -> tuple[Array, dict[str, Array]]:
         """What would be measured (quantities, sets, series, rows), and each unknown as users know it (sets, series)."""
+        advance(FITTED_SETS, len(sets))
         shape = (len(sets), len(self.series))
         of_members = self.values(sets)
         values = {name: column.reshape(shape) for name, column in of_members.items()}
