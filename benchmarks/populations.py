@@ -137,8 +137,8 @@ def stock_beside_heyoka(_, generator):
 
     def ours(tolerance):
         def run():
-            field = coefficients.reshape(1, -1, 1)
-            [end] = integrate(record, layout.state(starts.T), field, np.full((1, 1), DURATION), None, tolerance)
+            field = coefficients.reshape(-1, 1, 1)
+            [end] = integrate(record, layout.state(starts.T), field, np.full((1, 1), DURATION), tolerance)
             return layout.coordinates(end).T
 
         return run

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import TypeVar
@@ -27,7 +27,12 @@ _UNIT_COLUMN = {"units?|uom": "write the unit in the heading of its numbers, in 
 
 def key(name: object) -> str:
     """A name without its case, spacing or accents' encoding."""
-    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", str(name)).strip().lstrip("'").casefold())
+    return _key(str(name))
+
+
+@lru_cache(maxsize=4096)  # the same few names are compared again and again
+def _key(text: str) -> str:
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", text).strip().lstrip("'").casefold())
 
 
 @dataclass(frozen=True)

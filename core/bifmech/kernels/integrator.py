@@ -6,12 +6,13 @@ runs from 0 to 1.
 
 import math
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from bifmech.errors import InputError
 from bifmech.kernels.arrays import Array, plain
-from bifmech.kernels.compiling import compiled, inner
+from bifmech.kernels.compiling import compiled, inlined, inner
 from bifmech.kernels.lanes import WIDTH
 from bifmech.kernels.machine_code import Routines, call, routines
 from bifmech.kernels.record import Record
@@ -24,12 +25,38 @@ _LOOSE = 1e-7  # from this tolerance on,
 _LOOSE_ORDER = 8  # this one is faster
 MAX_STEPS = 20_000_000  # in one piece
 _PURE = 1e4  # a logit whose share is exactly 0 or 1
-NO_MARKS = np.empty(0, dtype=np.bool_)  # in place of `keep`: every piece is kept
 
 # How a kernel ends.
 DONE = 0
 _FAILED = 1
 _NEEDS_STIFF = 2  # the stiff steps are needed, and their address is still 0
+
+
+class Cuts(NamedTuple):
+    """How segments are cut into pieces, where some coefficients vary within them.
+
+    `segment` (pieces,) has each piece's own, and `keep` (pieces,) marks those whose end is wanted. `terms` (pieces,
+    rows, n) has the TERMS terms of each varying coefficient in turn.
+    """
+
+    segment: Array
+    keep: Array
+    terms: Array
+
+
+EVENLY = Cuts(np.empty(0, np.intp), np.empty(0, np.bool_), np.empty((0, 0, 1)))  # as many pieces to each, all wanted
+
+
+@inlined
+def _load(values: Array, block: int, work: Array, row: int) -> None:
+    """Fill a row of `work` with a block of `values` (n,). The last value fills any lanes that are left."""
+    if block + WIDTH <= len(values):
+        own = values[block:]
+        for lane in range(WIDTH):
+            work[row, lane] = own[lane]
+    else:
+        for lane in range(WIDTH):
+            work[row, lane] = values[min(block + lane, len(values) - 1)]
 
 
 @inner
@@ -64,20 +91,25 @@ def integrate_in_kernel(
     start: Array,
     field: Array,
     durations: Array,
+    segment_of: Array,
     keep: Array,
+    terms: Array,
     tolerance: float,
     out: Array,
 ) -> int:
-    """The arrays are as `integrate` describes them. A lane past the end of the batch stays idle.
+    """The arrays are as `integrate` and `Cuts` describe them. A lane past the end of the batch stays idle.
 
     The first three arguments are addresses. With 0 for the second and third, a stiff run is given up.
     """
     _, dimensions, count = out.shape
     rows = work_rows(dimensions)
-    values = field.shape[1]
-    work = np.zeros((rows.coefficients + values, WIDTH))
+    first_steady = rows.coefficients + terms.shape[1]
+    work = np.zeros((first_steady + len(field), WIDTH))
     free = np.empty((dimensions, WIDTH))
+    loaded = -1  # the segment whose steady coefficients are in `work`
     for block in range(0, count, WIDTH):
+        if field.shape[2] > 1:
+            loaded = -1
         for lane in range(WIDTH):
             work[rows.tolerance, lane] = tolerance
             for row in range(dimensions):
@@ -86,17 +118,19 @@ def integrate_in_kernel(
                 free[row, lane] = 0.0 if math.isinf(value) else 1.0
                 work[rows.state + row, lane] = math.copysign(_PURE, value) if math.isinf(value) else value
         kept = 0
-        for piece in range(len(field)):
+        for piece in range(len(durations)):
             for lane in range(WIDTH):
                 duration = durations[piece, min(block + lane, durations.shape[1] - 1)]
                 work[rows.time, lane] = 0.0 if duration > 0 and block + lane < count else 1.0
                 for row in range(dimensions):
                     work[rows.scale + row, lane] = duration * free[row, lane]
-            if not block or len(field) > 1 or field.shape[2] > 1:  # otherwise they are there already
-                for lane in range(WIDTH):
-                    member = min(block + lane, field.shape[2] - 1)
-                    for row in range(values):
-                        work[rows.coefficients + row, lane] = field[piece, row, member]
+            for row in range(terms.shape[1]):
+                _load(terms[piece, row], block, work, rows.coefficients + row)
+            segment = segment_of[piece] if len(segment_of) else piece * field.shape[1] // len(durations)
+            if segment != loaded:
+                loaded = segment
+                for row in range(len(field)):
+                    _load(field[row, segment], block, work, first_steady + row)
             outcome = _cross_piece(taylor_steps, slopes, stiff_steps, work, dimensions, actions)
             if outcome != DONE:
                 return outcome
@@ -123,27 +157,29 @@ def integrate(
     start: Array,
     field: Array,
     durations: Array,
-    keep: Array | None = None,
     tolerance: float = TOLERANCE,
+    cuts: Cuts = EVENLY,
     varies: tuple[bool, ...] = (),
 ) -> Array:
-    """States (kept pieces, d, n) at the end of each piece, or of those that `keep` marks.
+    """States (pieces, d, n) at the end of each piece that is wanted.
 
-    `start` is (d, n), `field` (pieces, rows, n) and `durations` (pieces, n); any n may be 1. The rows are the TERMS
-    terms of each coefficient that `varies`, and then the steady coefficients.
+    `start` is (d, n), and `durations` (pieces, n). `field` (coefficients, segments, n) has the coefficients that are
+    steady within a segment, which are all but those that `varies` marks. Any n may be 1.
     """
-    pieces, values, members = field.shape
-    coefficients = values - (TERMS - 1) * sum(varies)
-    dimensions = record.dimensions
-    if len(start) != dimensions or coefficients != record.coefficients or len(durations) != pieces:
+    steady, segments, members = field.shape
+    pieces = len(durations)
+    varying = sum(varies)
+    is_even = cuts is EVENLY
+    fits = len(start) == record.dimensions and steady + varying == record.coefficients
+    fits &= cuts.terms.shape[1] == TERMS * varying
+    fits &= (not pieces or (segments > 0 and pieces % segments == 0)) if is_even else len(cuts.segment) == pieces
+    if not fits:  # kernels do not check their indices
         raise ValueError(f"shapes {start.shape}, {field.shape} and {durations.shape} do not fit the record")
-    if keep is not None and len(keep) != pieces:
-        raise ValueError(f"{len(keep)} marks do not fit {pieces} pieces")
     code, actions = prepared(record, varies, tolerance)
-    kept = pieces if keep is None else np.count_nonzero(keep)
-    sizes = (start.shape[1], members, durations.shape[1])
-    out = np.empty((kept, dimensions, 0 if 0 in sizes else max(sizes)))
-    run = (plain(start), plain(field), plain(durations), NO_MARKS if keep is None else keep, tolerance, out)
+    kept = pieces if is_even else np.count_nonzero(cuts.keep)
+    sizes = (start.shape[1], members, durations.shape[1], cuts.terms.shape[2])
+    out = np.empty((kept, record.dimensions, 0 if 0 in sizes else max(sizes)))
+    run = (plain(start), plain(field), plain(durations), *cuts, tolerance, out)
     outcome = integrate_in_kernel(code.taylor_steps, code.slopes, STIFF_STEPS.address or 0, actions, *run)
     if outcome == _NEEDS_STIFF:  # once in a process, and many never need them
         STIFF_STEPS.compile()

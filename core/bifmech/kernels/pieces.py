@@ -8,7 +8,7 @@ from numpy.polynomial import chebyshev
 
 from bifmech.errors import InputError
 from bifmech.kernels.arrays import Array, Numbers, rows
-from bifmech.kernels.integrator import TOLERANCE, integrate
+from bifmech.kernels.integrator import TOLERANCE, Cuts, integrate
 from bifmech.kernels.record import Record
 from bifmech.kernels.taylor import TERMS
 
@@ -26,20 +26,22 @@ _ROUNDING = 1e-10  # of a coefficient, in the fit itself; no cut would remove it
 
 
 class Pieces(NamedTuple):
-    """As `integrate` takes them. `keep` marks those that end a segment."""
+    """As `integrate` takes them. The pieces that are wanted are those that end a segment."""
 
     field: Array
     durations: Array
-    keep: Array
+    cuts: Cuts
     varies: tuple[bool, ...]
 
     def follow(self, record: Record, start: Array, tolerance: float = TOLERANCE) -> Array:
-        return integrate(record, start, self.field, self.durations, self.keep, tolerance, self.varies)
+        return integrate(record, start, self.field, self.durations, tolerance, self.cuts, self.varies)
 
     def repeated(self, copies: int) -> "Pieces":
         """So many times over, keeping only the very end."""
-        field, durations = np.tile(self.field, (copies, 1, 1)), np.tile(self.durations, (copies, 1))
-        return Pieces(field, durations, np.arange(len(field)) == len(field) - 1, self.varies)
+        durations = np.tile(self.durations, (copies, 1))
+        is_last = np.arange(len(durations)) == len(durations) - 1
+        cuts = Cuts(np.tile(self.cuts.segment, copies), is_last, np.tile(self.cuts.terms, (copies, 1, 1)))
+        return Pieces(self.field, durations, cuts, self.varies)
 
 
 def relative_error(pieces: Array, spans: Array) -> Array:
@@ -93,7 +95,8 @@ def fit_pieces(
         begin = (begin[~good, None] + width * np.arange(cuts)).ravel()
         if len(segment) > _MAX_PIECES:
             raise InputError(f"the conditions change too often to follow in {_MAX_PIECES:,} pieces; shorten the run")
-    return _in_order(fitted, rows(*steady, durations[:, None])[:-1, :, 0], varies)
+    each_segment = np.empty((len(durations), 1, 1))  # only for its shape
+    return _in_order(fitted, rows(*steady, each_segment)[:-1, :, 0], varies)
 
 
 class _Fitted(NamedTuple):
@@ -108,15 +111,15 @@ class _Fitted(NamedTuple):
 
 def _in_order(fitted: Sequence[_Fitted], steady: Array, varies: tuple[bool, ...]) -> Pieces:
     """The good pieces, with the `steady` coefficients (coefficients, segments, n) of their segments."""
-    if len(fitted) == 1 and not len(steady):
-        return Pieces(fitted[0].terms, fitted[0].spans, fitted[0].good, varies)
+    if len(fitted) == 1:
+        (whole,) = fitted
+        return Pieces(steady, whole.spans, Cuts(whole.segment, whole.good, whole.terms), varies)
     segment = np.concatenate([one.segment[one.good] for one in fitted])
     order = np.lexsort((np.concatenate([one.begin[one.good] for one in fitted]), segment))
-    _, terms, members = fitted[0].terms.shape
-    field = np.empty((len(order), terms + len(steady), max(members, steady.shape[2])))
-    field[:, terms:] = steady.swapaxes(0, 1)[segment[order]]
+    terms = np.empty((len(order), *fitted[0].terms.shape[1:]))
     places = np.split(np.argsort(order), np.cumsum([np.count_nonzero(one.good) for one in fitted])[:-1])
     for one, own in zip(fitted, places, strict=True):
-        field[own, :terms] = one.terms[one.good]
+        terms[own] = one.terms[one.good]
     spans = np.concatenate([one.spans[one.good] for one in fitted])
-    return Pieces(field, spans[order], np.diff(segment[order], append=-1) != 0, varies)
+    ends_segment = np.diff(segment[order], append=-1) != 0
+    return Pieces(steady, spans[order], Cuts(segment[order], ends_segment, terms), varies)

@@ -23,7 +23,7 @@ class KnownCycles:
         """Remember the cycle through a state (d, 1)."""
         from scipy.spatial import KDTree  # slow to import, and most models have no cycle
 
-        field = np.broadcast_to(self.coefficients, (_SAMPLES, len(self.coefficients), 1))
+        field = self.coefficients[:, None]
         path = integrate(self.record, state, field, np.full((_SAMPLES, 1), period / _SAMPLES))
         turn = own_layout(self.record).coordinates(path[:, :, 0].T).T
         self._turns.append((KDTree(turn), float(np.linalg.norm(np.diff(turn, axis=0), axis=1).max())))

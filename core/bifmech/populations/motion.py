@@ -28,7 +28,7 @@ def members(coefficients: Array, chosen: Array) -> Array:
 
 def advanced(record: Record, coefficients: Array, states: Array, wait: Array) -> Array:
     """States (d, n) after a wait (n,) under constant coefficients (C, n)."""
-    return np.asarray(integrate(record, states, coefficients[None], wait[None])[0])
+    return np.asarray(integrate(record, states, coefficients[:, None], wait[None])[0])
 
 
 def paces(record: Record, coefficients: Array, background: Sequence[int] = ()) -> Array:
@@ -58,7 +58,7 @@ def come_to_rest(record: Record, coefficients: Array, states: Array) -> LongAfte
     for doubling in range(_WAITS):
         own = members(coefficients, moving)
         waits = _LOOKS[:, None] * _FIRST_WAIT * 2**doubling * pace[moving]
-        path = integrate(record, states[:, moving], own[None].repeat(len(waits), axis=0), waits)
+        path = integrate(record, states[:, moving], own[:, None], waits)
         shares = layout.coordinates(np.concatenate([states[None, :, moving], path]).swapaxes(0, 1))
         states[:, moving] = path[-1]
         has_moved = layout.distance(shares[:, 0], shares[:, -1]) > _STILL
@@ -84,9 +84,8 @@ def periods(record: Record, coefficients: Array, states: Array, windows: int = _
     for _ in range(windows):
         unknown = np.flatnonzero(np.isnan(found))
         own = members(coefficients, unknown)
-        field = np.broadcast_to(own, (_SAMPLES, *own.shape))
         step = window[unknown] / _SAMPLES
-        path = integrate(record, states[:, unknown], field, np.broadcast_to(step, (_SAMPLES, len(unknown))))
+        path = integrate(record, states[:, unknown], own[:, None], np.broadcast_to(step, (_SAMPLES, len(unknown))))
         shares = layout.coordinates(path.swapaxes(0, 1))
         found[unknown] = [_period(shares[:, :, member]) * step[member] for member in range(len(unknown))]
         window = 4 * window

@@ -17,7 +17,7 @@ Steps: TypeAlias = Sequence[Sequence[Any]]
 
 _ROUNDING = np.finfo(float).eps  # what adding one more share may lose
 _EXCESS = 1e-9  # by which shares may sum to more than 1, as when they were printed and read back
-_COEFFICIENTS_AT_ONCE = 4_000_000  # 32 MB; a batch with its own temperatures needs a copy for each member and sample
+_COEFFICIENTS_AT_ONCE = 4_000_000  # 32 MB; a batch with its own temperatures needs a copy for each member
 
 
 @dataclass(frozen=True)
@@ -98,18 +98,15 @@ def _advance(
     record, count = tables.record, logits.shape[1]
     path = np.empty((len(durations), samples, *logits.shape))
     own_heat = heat.shape[2] > 1
-    pieces = max(1, min(samples, _COEFFICIENTS_AT_ONCE // record.coefficients))
-    width = max(1, _COEFFICIENTS_AT_ONCE // (record.coefficients * pieces)) if own_heat else count
+    width = max(1, _COEFFICIENTS_AT_ONCE // record.coefficients) if own_heat else count
     for first in range(0, count, width):
         members = slice(first, first + width)
         state = logits[:, members]
         for step, duration in enumerate(durations):
             coefficients = tables.coefficients(heat[step][:, members] if own_heat else heat[step], speeds)
-            for sample in range(0, samples, pieces):
-                part = path[step, sample : sample + pieces, :, members]
-                field = coefficients[None].repeat(len(part), axis=0)
-                part[:] = integrate(record, state, field, np.full((len(part), 1), duration / samples), None, tolerance)
-                state = part[-1]
+            spans = np.full((samples, 1), duration / samples)
+            path[step, :, :, members] = integrate(record, state, coefficients[:, None], spans, tolerance)
+            state = path[step, -1, :, members]
     return path.reshape(-1, *logits.shape)
 
 

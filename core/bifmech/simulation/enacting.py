@@ -158,7 +158,8 @@ class _Stepper:
             self.bits = 2 ** np.arange(clauses)
             patterns = (np.arange(2**clauses)[:, None] & self.bits > 0)[:, :, None].repeat(size, axis=2)
             push = np.stack([rules.pushes(is_on) for is_on in patterns], axis=1)
-            self.record, self.fields = model.equations(model.levels(push), 0.0, push[0])
+            self.record, fields = model.equations(model.levels(push), 0.0, push[0])
+            self.fields = fields.reshape(len(fields), -1)  # each pattern's members in turn
 
     def advance(self, knots: Array, is_on: Array, push: Array, parts: int) -> tuple[Array, Array]:
         """Between two knots (2, n), with these clauses on, which give this push (levers, n).
@@ -170,7 +171,7 @@ class _Stepper:
             done = run(self.model, Timetable(knots, push[:, None]), parts=parts, washout=False, start=self.now)
             self.now = done.final
             return done.path_time, done.coordinates
-        field = self.fields[:, self.bits @ is_on, self.members][None].repeat(parts, axis=0)
+        field = self.fields.take(self.bits @ is_on * len(self.members) + self.members, axis=1)[:, None]
         times = knots[0, :1] + (knots[1, :1] - knots[0, :1]) * node_places(parts)[:, None]
         path = integrate(self.record, self.now.states, field, times[1:] - times[:-1])
         path = np.concatenate([self.now.states[None], path])

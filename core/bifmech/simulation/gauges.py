@@ -71,11 +71,14 @@ class Meter:
         self.offsets = of_amounts @ shape.amounts(np.zeros((model.layout.dimensions, 1)))
         self.weights = of_amounts @ shape.amounts(np.eye(model.layout.dimensions)) - self.offsets
         self.markers = {place: gauge.name for place, gauge in enumerate(gauges) if not gauge.rows}
+        self.units = None
         is_relative = np.array([gauge.relative for gauge in gauges], dtype=bool)
-        self.units = np.where(is_relative[:, None], self._amounts(model.start_coordinates), 1.0)
-        if not self.units.all():
-            name = gauges[int(self.units.all(axis=1).argmin())].name
-            raise InputError(f"takes {name} as a percentage of its first value, which is 0; give an amount instead")
+        if is_relative.any():
+            self.units = np.where(is_relative[:, None], self._amounts(model.start_coordinates), 1.0)
+            if not self.units.all():
+                name = gauges[int(self.units.all(axis=1).argmin())].name
+                fault = f"takes {name} as a percentage of its first value, which is 0; give an amount instead"
+                raise InputError(fault)
 
     def _amounts(self, coordinates: Array) -> Array:
         model = self.model
@@ -89,6 +92,8 @@ class Meter:
 
     def read(self, coordinates: Array) -> Array:
         """Readings (gauges, ..., n) at coordinates (d, ..., n)."""
-        return np.asarray(
-            self._amounts(coordinates) / np.expand_dims(self.units, tuple(range(1, coordinates.ndim - 1)))
-        )
+        amounts = self._amounts(coordinates)
+        if self.units is not None:
+            middle_axes = (1,) * (coordinates.ndim - 2)
+            return np.asarray(amounts / self.units.reshape(len(amounts), *middle_axes, -1))
+        return amounts

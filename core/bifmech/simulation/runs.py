@@ -129,8 +129,7 @@ def run(model: Model, table: Timetable, *, parts: int = 1, washout: bool = True,
             path[first * parts + 1 : (first + block) * parts + 1] = reached
     else:
         record, field = model.equations(model.levels([one.begin.sum(axis=0) for one in acting]), 0.0, spans)
-        by_piece = field.swapaxes(0, 1)
-        path[1:] = integrate(record, begin.states, by_piece.repeat(parts, axis=0), spans.repeat(parts, axis=0))
+        path[1:] = integrate(record, begin.states, field, spans.repeat(parts, axis=0))
     return Run(model, table, acting, path, parts)
 
 

@@ -113,7 +113,7 @@ def _agrees(group: Model, alone: Model) -> bool:
         """States after a push, since a number and an array of them are recorded in different ways."""
         highest = {lever.name: lever.high for lever in of.levers}
         record, field = of.equations(highest, 0.0, np.zeros(of.size))
-        pushed = integrate(record, of.start[:, -1:], field[None, :, -1:], np.array([[alone.pace]]))[0, :, 0]
+        pushed = integrate(record, of.start[:, -1:], field[:, None, -1:], np.array([[alone.pace]]))[0, :, 0]
         return np.concatenate([pushed, of.start[:, -1], of.values[: of.landscape.count[-1], -1]])
 
     in_group, by_itself = behaviour(group), behaviour(alone)

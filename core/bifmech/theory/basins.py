@@ -95,7 +95,7 @@ class Landscape:
             state = state[:, undecided]
             landscape = landscape.take(undecided)
             wait = 2.0**doubling * _FIRST_WAIT / landscape._parts.decay.min(axis=0)
-            (state,) = integrate(EQ_2, state, landscape.field[None], wait[None])
+            (state,) = integrate(EQ_2, state, landscape.field[:, None], wait[None])
         return slots
 
     def separatrix(self, points: int = 201) -> Array:

@@ -23,7 +23,7 @@ def fill_logits(starts: Array, logits: Array) -> bool:
 
 @in_place
 def fill_field(gains: Array, heat: Array, row_rate: float, column_rate: float, learning: bool, field: Array) -> None:
-    """Fill `field` (k, 6, terms, n) from a diagonal form (4, 1) and temperatures (k, 2, terms, n)."""
+    """Fill `field` (6, k, terms, n) from a diagonal form (4, 1) and temperatures (k, 2, terms, n)."""
     steps, _, terms, count = heat.shape
     for step in range(steps):
         for side in range(2):
@@ -35,7 +35,7 @@ def fill_field(gains: Array, heat: Array, row_rate: float, column_rate: float, l
                     temperature = heat[step, side, term, run]
                     speed = rate / temperature if learning else rate
                     for part, value in enumerate(_population_field(a, b, temperature, speed)):
-                        field[step, 3 * side + part, term, run] = value
+                        field[3 * side + part, step, term, run] = value
 
 
 @in_place

@@ -119,10 +119,10 @@ def _constant_temperatures(steps: Steps, starts: Array) -> tuple[Array, tuple[in
 
 
 def _field(gains: Array, heat: Array, rates: Point, clock: Clock) -> Array:
-    """Coefficients (k, 6, terms, n) at temperatures (k, 2, terms, n)."""
+    """Coefficients (6, k, terms, n) at temperatures (k, 2, terms, n)."""
     temperatures(heat, "steps", zero=clock == "selection")
     count, _, terms, members = heat.shape
-    field = np.empty((count, 6, terms, members))
+    field = np.empty((6, count, terms, members))
     fill_field(gains, heat, *rates, clock == "learning", field)
     return field
 
@@ -157,18 +157,15 @@ def simulate(
             step_temperatures(steps[segment // samples], times[segment] + since)
             for segment, since in zip(segments, elapsed, strict=True)
         ]
-        return _field(gains, rows(*heat), rates, clock).swapaxes(0, 1)
+        return _field(gains, rows(*heat), rates, clock)
 
-    if any(callable(tx) or callable(ty) for _, tx, ty in steps):
-        pieces, durations, ends_segment, varies = fit_pieces(field_at, durations, lasting_error, tolerance)
-    else:
-        pieces = _field(gains, constants, rates, clock)[:, :, 0].repeat(samples, axis=0)
-        ends_segment = None  # every piece does
-        varies = ()
     starts = plain(starts.reshape(-1, 2))
     logits = np.empty((2, len(starts)))
     note = PURE_START if fill_logits(starts, logits) else ""
-    path = integrate(EQ_2, logits, pieces, durations, ends_segment, tolerance, varies)  # (segments, 2, n)
+    if any(callable(tx) or callable(ty) for _, tx, ty in steps):
+        path = fit_pieces(field_at, durations, lasting_error, tolerance).follow(EQ_2, logits, tolerance)
+    else:
+        path = integrate(EQ_2, logits, _field(gains, constants, rates, clock)[:, :, 0], durations, tolerance)
 
     states = np.empty((len(times), path.shape[2], 2))
     fill_states(starts, path, states)

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from bifmech.kernels.arrays import Array, Point
 from bifmech.kernels.compiling import compiled
-from bifmech.kernels.integrator import DONE, NO_MARKS, integrate_in_kernel, prepared
+from bifmech.kernels.integrator import DONE, EVENLY, integrate_in_kernel, prepared
 from bifmech.kernels.machine_code import Routines
 from bifmech.theory.conversions import fill_field, fill_logits, fill_states
 from bifmech.theory.payoffs import EQ_2
@@ -21,6 +21,7 @@ _MOST_SEGMENTS = 10_000  # beyond them, the calls from Python no longer show
 _PAIRS = (tuple, list, np.ndarray)
 _COEFFICIENTS = EQ_2.coefficients
 _ACTIONS = np.array(EQ_2.actions)
+_NO_SEGMENTS, _NO_MARKS, _NO_TERMS = EVENLY
 
 
 @compiled
@@ -47,14 +48,16 @@ def _run(
     segments = len(times) - 1
     samples = segments // len(steps)
     durations = np.empty((segments, 1))
-    field = np.empty((segments, _COEFFICIENTS, 1))
     times[0] = 0.0
     for segment in range(segments):
-        step = steps[segment // samples]
-        durations[segment, 0] = step[0] / samples
+        durations[segment, 0] = steps[segment // samples, 0] / samples
         times[segment + 1] = times[segment] + durations[segment, 0]
-        heat = step[1:].reshape(1, 2, 1, 1)
-        fill_field(gains, heat, row_rate, column_rate, learning, field[segment].reshape(1, _COEFFICIENTS, 1, 1))
+    heat = np.empty((len(steps), 2, 1, 1))
+    for step in range(len(steps)):
+        heat[step, 0, 0, 0] = steps[step, 1]
+        heat[step, 1, 0, 0] = steps[step, 2]
+    field = np.empty((_COEFFICIENTS, len(steps), 1))
+    fill_field(gains, heat, row_rate, column_rate, learning, field.reshape(_COEFFICIENTS, len(steps), 1, 1))
 
     start = states[:1]
     start[0, 0] = x
@@ -62,7 +65,9 @@ def _run(
     logits = np.empty((1 + segments, 2, 1))
     fill_logits(start, logits[0])
     path = logits[1:]
-    outcome = integrate_in_kernel(taylor_steps, 0, 0, _ACTIONS, logits[0], field, durations, NO_MARKS, tolerance, path)
+    outcome = integrate_in_kernel(
+        taylor_steps, 0, 0, _ACTIONS, logits[0], field, durations, _NO_SEGMENTS, _NO_MARKS, _NO_TERMS, tolerance, path
+    )
     fill_states(start, path, states.reshape(len(states), 1, 2))
     return bool(outcome == DONE)
 

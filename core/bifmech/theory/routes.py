@@ -155,14 +155,14 @@ def _replay(gains: Diagonal[float], start: Array, setting: Setting, brief: bool)
     first_power, last_power = np.log([_SHORTEST / fastest, longest]) / np.log(_GROWTH)
     times = np.array([float(f"{time:.2g}") for time in _GROWTH ** np.arange(first_power, last_power)])
     field = gains.field((setting.tx, setting.ty), speed=(1.0, 1.0))
-    pieces = np.broadcast_to(field[:, None], (len(times), 6, 1))
     durations = np.diff(times, prepend=0.0)
     logits, stable = qre_logits(gains.packed(), np.array([setting.tx]), np.array([setting.ty]))
     rests = logits[:, stable].T  # (1 or 2, 2)
     path = start[None]
     for first in range(0, len(times), _AT_ONCE):
         stage = slice(first, first + _AT_ONCE)
-        path = np.vstack([path, integrate(EQ_2, path[-1, :, None], pieces[stage], durations[stage, None])[:, :, 0]])
+        reached = integrate(EQ_2, path[-1, :, None], field[:, None, None], durations[stage, None])
+        path = np.vstack([path, reached[:, :, 0]])
         if (np.abs(path[-1] - rests) <= _AT_REST * (1 + np.abs(rests))).all(axis=1).any():
             break
     return times[: len(path) - 1], path[1:]
