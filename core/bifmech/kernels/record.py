@@ -9,7 +9,8 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import islice, starmap
 from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
@@ -76,21 +77,43 @@ class RecordingError(TypeError):
 
 Term: TypeAlias = Any  # a Symbol, a number or an array
 
+_Noted: TypeAlias = tuple[Op, int, int]  # an `Operation` as a plain tuple, which is far quicker to make
+
+
+@lru_cache(maxsize=64)
+def _shared(
+    actions: tuple[int, ...], noted: tuple[_Noted, ...], drives: tuple[int, ...], decays: tuple[int, ...]
+) -> Record:
+    """One object for all equal records. Caches find that very one at once, and must compare any other in full."""
+    return Record(actions, tuple(starmap(Operation, noted)), drives, decays)
+
 
 class Recorder:
     """Hands out the symbols of one state: `shares`, a list for each population, and `stocks`."""
 
     def __init__(self, actions: Sequence[int], stocks: int = 0) -> None:
         self._actions = tuple(actions)
-        self._places: dict[Operation, int] = {}
+        self._places: dict[_Noted, int] = {}
         self._coefficients: list[Numbers] = []
-        every_share = (self.note(Op.SHARE, action) for action in range(sum(actions)))
-        self.shares = [[next(every_share) for _ in range(count)] for count in actions]
-        self.stocks = [self.note(Op.STOCK, stock) for stock in range(stocks)]
+        self._stocks = stocks
+        for action in range(sum(actions)):
+            self.note(Op.SHARE, action)
+        for stock in range(stocks):
+            self.note(Op.STOCK, stock)
+
+    # Symbols refer to their recorder, so one that kept them would hold its arrays until the collector of cycles ran.
+    @property
+    def shares(self) -> list[list["Symbol"]]:
+        every_share = (self.note(Op.SHARE, action) for action in range(sum(self._actions)))
+        return [list(islice(every_share, count)) for count in self._actions]
+
+    @property
+    def stocks(self) -> list["Symbol"]:
+        return [self.note(Op.STOCK, stock) for stock in range(self._stocks)]
 
     def note(self, op: Op, first: int, second: int = 0) -> "Symbol":
         """An operation that was noted before is not noted again."""
-        return Symbol(self, self._places.setdefault(Operation(op, first, second), len(self._places)))
+        return Symbol(self, self._places.setdefault((op, first, second), len(self._places)))
 
     def place(self, term: Term) -> int:
         if isinstance(term, Symbol):
@@ -102,7 +125,7 @@ class Recorder:
         """The record, and its coefficients as they were met."""
         drive_places = tuple(map(self.place, drives))
         decay_places = tuple(map(self.place, decays))
-        return Record(self._actions, tuple(self._places), drive_places, decay_places), self._coefficients
+        return _shared(self._actions, tuple(self._places), drive_places, decay_places), self._coefficients
 
     def finish(self, drives: Sequence[Term], decays: Sequence[Term], like: Numbers = 0.0) -> tuple[Record, Array]:
         """The record, and its coefficients along a new first axis, broadcast with each other and with `like`."""

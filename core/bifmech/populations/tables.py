@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import pairwise
 from typing import Self
 
@@ -187,7 +187,7 @@ class Tables:
         for gaps in self._gaps:
             decays += [Symbol(recorder, recorder.place(0.0))] * len(gaps)
         record, coefficients = recorder.finish(drives, decays)
-        return _shared(record), coefficients[: sum(self.weights)]
+        return record, coefficients[: sum(self.weights)]
 
     @property
     def record(self) -> Record:
@@ -203,12 +203,6 @@ class Tables:
         if speeds is not None:
             coefficients *= np.concatenate([speeds.repeat(self.weights), speeds])[:, None]
         return coefficients
-
-
-@lru_cache(maxsize=64)
-def _shared(record: Record) -> Record:
-    """The first of all equal records. Caches find that very one at once, and must compare any other in full."""
-    return record
 
 
 def _recorded_mean(recorder: Recorder, table: Array, used: Array, shares: Sequence[Sequence[Symbol]]) -> Term:

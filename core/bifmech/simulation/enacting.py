@@ -173,7 +173,7 @@ class _Stepper:
             return done.path_time, done.coordinates
         field = self.fields.take(self.bits @ is_on * len(self.members) + self.members, axis=1)[:, None]
         times = knots[0, :1] + (knots[1, :1] - knots[0, :1]) * node_places(parts)[:, None]
-        path = integrate(self.record, self.now.states, field, times[1:] - times[:-1])
+        path = integrate(self.record, self.now.states, field, times[1:] - times[:-1], self.model.tolerance)
         path = np.concatenate([self.now.states[None], path])
         self.now = Snapshot(path[-1], self.now.acting)
         return times, self.model.layout.coordinates(path.swapaxes(0, 1))

@@ -13,6 +13,7 @@ from bifmech.domain.recording import known_start
 from bifmech.errors import InputError, located
 from bifmech.kernels.arrays import Array, Numbers
 from bifmech.kernels.fates import PURE_START, LongAfter
+from bifmech.kernels.integrator import TOLERANCE
 from bifmech.kernels.pieces import FIT_TOLERANCE, Coefficients, fit_pieces
 from bifmech.kernels.record import Record
 from bifmech.simulation.systems import system_for
@@ -38,6 +39,7 @@ class Model:
         self.horizon = horizon
         self.earliest = 0.0  # the time that the conditions start from
         self.fit_tolerance = FIT_TOLERANCE  # of coefficients that vary in time
+        self.tolerance = TOLERANCE  # of each step of the integrator
         self.system = system_for(domain, size)
         self.shape = self.system.shape
         self.layout = self.shape.layout

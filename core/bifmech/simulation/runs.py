@@ -125,11 +125,11 @@ def run(model: Model, table: Timetable, *, parts: int = 1, washout: bool = True,
         for first in range(0, len(spans), block):
             segments = np.arange(first, min(first + block, len(spans)))
             pieces = varying_pieces(model, table, acting, segments, parts)
-            reached = pieces.follow(model.record, path[first * parts])
+            reached = pieces.follow(model.record, path[first * parts], model.tolerance)
             path[first * parts + 1 : (first + block) * parts + 1] = reached
     else:
         record, field = model.equations(model.levels([one.begin.sum(axis=0) for one in acting]), 0.0, spans)
-        path[1:] = integrate(record, begin.states, field, spans.repeat(parts, axis=0))
+        path[1:] = integrate(record, begin.states, field, spans.repeat(parts, axis=0), model.tolerance)
     return Run(model, table, acting, path, parts)
 
 

@@ -26,6 +26,7 @@ from bifmech.studies.calibration.unknowns import Kind, Unknown, by_address
 
 Values: TypeAlias = Mapping[str, Array]  # by unknown, one for each member
 
+_TOLERANCE = 1e-7  # of a step of the integrator: far finer than any measurement, and twice as fast as the usual
 _AGREEMENT = 1e-4  # between a batch and a member alone, which follow drift and doses in different pieces
 _PROBES = 3  # sets on which that is checked
 _MOST_STATES = 1_000_000  # in the paths of one batch, to bound memory
@@ -117,7 +118,9 @@ class Simulator:
             yield from (self.alone(values, member) for member in range(_size(values)))
 
     def _model(self, domain: BaseDomain, values: Values) -> Model:
-        return Model(domain, self._start(domain, values), None, self.horizon, _size(values))
+        model = Model(domain, self._start(domain, values), None, self.horizon, _size(values))
+        model.tolerance = _TOLERANCE
+        return model
 
     def _start(self, domain: BaseDomain, values: Values) -> Any:
         """The scenario's start with what is estimated of it. A population's other shares keep their proportions."""
