@@ -59,10 +59,11 @@ def log_sizes(unknowns, days, treated):
     return np.log(sizes)
 
 
-def made_up(generator):
-    """Thirty or so uneven visits, with the drug stopped and started as in adaptive therapy."""
-    days = np.append(0, np.cumsum(generator.integers(21, 50, generator.integers(20, 45)))).astype(float)
-    treated = np.arange(len(days)) % generator.integers(5, 9) < 3
+def made_up(generator, factor=1):
+    """About 30 uneven visits times `factor`, with the drug stopped and started as in adaptive therapy."""
+    gaps = generator.integers(21, 50, factor * generator.integers(20, 45)) / factor
+    days = np.append(0, np.cumsum(gaps))
+    treated = np.arange(len(days)) // factor % generator.integers(5, 9) < 3
     truth = generator.uniform([-4, -12, -4.5, -5, -0.06], [-0.7, -6, -3.2, -4, -0.015])
     return days, treated, 10 * np.exp(log_sizes(truth, days, treated) + generator.normal(0, 0.3, len(days)))
 

@@ -1,20 +1,15 @@
 """The command line: every example, start-up, and problems that are nearly out of reach."""
 
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
-import psutil
 
 import bifmech
 from bifmech.domain.scenario import EXAMPLES
+from processes import best_of_three, command
 from timing import best_of, duration, header, row
 
-STUDIES = ("sweep", "cohort", "trial", "calibrate")  # the commands whose memory is watched
 NEW_MODEL = """
 domain = "technology-adoption"
 parameters.technologies = ["a", "b", "c", "d"]
@@ -30,42 +25,19 @@ TIGHT = [
 ]
 
 
-def command(*arguments, **environment):
-    """Seconds, and the peak memory of the command and its workers together."""
-    with tempfile.TemporaryDirectory() as folder:
-        began, peak = time.perf_counter(), 0
-        call = [sys.executable, "-m", "bifmech", *map(str, arguments)]
-        process = psutil.Popen(
-            call, cwd=folder, env=os.environ | environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-        )
-        while process.poll() is None:
-            time.sleep(0.01 if arguments[0] in STUDIES else 0.002)
-            if arguments[0] in STUDIES and int(100 * time.perf_counter()) % 10 == 0:
-                try:
-                    peak = max(peak, sum(one.memory_info().rss for one in (process, *process.children(recursive=True))))
-                except psutil.Error:  # it ended meanwhile
-                    continue
-        assert process.returncode == 0, call
-        return time.perf_counter() - began, peak
-
-
-def fastest(*arguments):
-    return duration(min(command(*arguments)[0] for _ in range(3)))
-
-
 def main(seed):
     header("Commands, best of three", "Example", "`plan`", "`run`")
     for path in sorted(EXAMPLES.glob("*.toml")):
-        row(path.stem, fastest("plan", path.stem), fastest("run", path.stem))
-    header("Start-up", "Command", "Time")
-    row("`--help`", fastest("--help"))
+        row(path.stem, best_of_three("plan", path.stem), best_of_three("run", path.stem))
+    header("Start-up", "Command", "Time, memory")
+    row("`--help`", best_of_three("--help"))
     with tempfile.TemporaryDirectory() as cache:
-        row("First `run`, compiling", duration(command("run", "cancer-short-course", NUMBA_CACHE_DIR=cache)[0]))
+        row("First `run`, compiling", command("run", "cancer-short-course", NUMBA_CACHE_DIR=cache))
         command("plan", "adoption-stepping-stone", NUMBA_CACHE_DIR=cache)  # the kernels that all other shapes share
         Path(cache, "new.toml").write_text(NEW_MODEL)
         for use in ("first", "second"):
-            seconds, _ = command("plan", Path(cache, "new.toml"), NUMBA_CACHE_DIR=cache)
-            row(f"`plan` on a model of a new shape, {use} time", duration(seconds))
+            cost = command("plan", Path(cache, "new.toml"), NUMBA_CACHE_DIR=cache)
+            row(f"`plan` on a model of a new shape, {use} time", cost)
         game, data = Path(cache, "game.toml"), Path(cache, "data.csv")
         game.write_text("row = [[10, 0], [0, 5]]\ncolumn = [[2, 0], [0, 4]]")
         data.write_text(choices(12, np.random.default_rng(seed)))
@@ -77,7 +49,7 @@ def main(seed):
             ("plugins",),
             ("paper-figures",),
         ):
-            row(f"`{arguments[0]}`", fastest(*arguments))
+            row(f"`{arguments[0]}`", best_of_three(*arguments))
     nearly_out_of_reach()
 
 

@@ -6,47 +6,18 @@ from pathlib import Path
 import numpy as np
 
 import bifmech
-from calibrating import made_up, scenario_file
-from commands import choices, command
+from commands import choices
+from large_jobs import JOBS
+from processes import command
 from timing import best_of, duration, header, row
-
-TRIAL = """
-domain = "tumour-competition"
-parameters = { counts = [0.7425, 0.0075], capacity = 1, adaptive.review = "7 day" }
-plan = { horizon = "1825 day", review = "7 day" }
-[trial]
-arms = ["Continuous maximum dose", "Adaptive, as you set it", "Adaptive, at its best", "The plan"]
-vary."counts.1" = { lognormal = [0.005, 2] }
-vary."growth.0" = { lognormal = ["0.027 / day", 1.2] }
-"""
-
-
-def large_jobs(folder, generator):
-    """Each job's arguments, for a factor on its size."""
-    Path(folder, "trial.toml").write_text(TRIAL)
-    only_the_schedule = "--share", 0, "--individual", 0
-    return {
-        "One dosing schedule, 100,000 patients": lambda k: (
-            "cohort", "cancer-short-course", "--size", 100_000 * k, *only_the_schedule,
-        ),
-        "100 tax plans": lambda k: (
-            "sweep", "tax-two-sectors", "--vary", f"max_rate=0.6:0.9:{10 * k}", "--vary", "row.0.0=8:12:10",
-        ),
-        "A trial of 10,000 patients: four arms, five years of weekly visits": lambda k: (
-            "trial", Path(folder, "trial.toml"), "--size", 10_000 * k,
-        ),
-        "Nine patients calibrated, with intervals": lambda k: (
-            "calibrate", scenario_file(folder, [made_up(generator) for _ in range(9 * k)]),
-        ),
-    }  # fmt: skip
 
 
 def main(seed):
-    header("Large jobs from the command line, every core", "Job", "Time, memory", "Ten times as many")
-    with tempfile.TemporaryDirectory() as folder:
-        for name, arguments in large_jobs(folder, np.random.default_rng(seed)).items():
-            measured = (command(*arguments(k)) for k in (1, 10))
-            row(name, *(f"{duration(seconds)}, {memory / 1e9:.2f} GB" for seconds, memory in measured))
+    header("Large jobs from the command line, every core", "Usual job", "Time, memory", "Ten times as many")
+    for name, job in JOBS.items():
+        generator = np.random.default_rng(seed)
+        with tempfile.TemporaryDirectory() as folder:
+            row(name, *(command(*job(folder, generator, factor)) for factor in (1, 10)))
     functions(seed)
 
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from bifmech.studies.runner import Runner
 
 MOST_ROWS = 60  # of a table that is printed
+_MOST_COLUMNS = 14  # a wider table with few rows is turned on its side
 _WIDEST = 100  # letters of a paragraph
 FILE = click.Path(path_type=Path)
 
@@ -74,11 +75,14 @@ def print_table(table: "Table") -> None:
     from bifmech.report.parts import shown
 
     if table.on_page and 0 < len(table.rows) <= MOST_ROWS:
-        grid = tables.Table(
-            *(tables.Column(text.Text(name), overflow="fold") for name in table.columns), box=box.SIMPLE_HEAD
-        )
-        for row in table.rows:
-            grid.add_row(*(text.Text(shown(cell)) for cell in row))
+        lines = [list(table.columns), *([shown(cell) for cell in row] for row in table.rows)]
+        if len(table.columns) > max(_MOST_COLUMNS, len(lines)):
+            lines = [list(column) for column in zip(*lines, strict=True)]
+        headings, *rows = lines
+        columns = (tables.Column(text.Text(name), overflow="fold") for name in headings)
+        grid = tables.Table(*columns, box=box.SIMPLE_HEAD)
+        for row in rows:
+            grid.add_row(*map(text.Text, row))
         click.echo(table.caption)
         terminal = console.Console()
         (terminal if terminal.is_terminal else console.Console(width=200)).print(grid)

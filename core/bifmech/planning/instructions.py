@@ -101,9 +101,8 @@ def schedule_sentences(outcome: Outcome) -> list[str]:
     used = used_levers(problem.levers, schedule)
     spells = {lever: (_dosed_spells if lever.interval else _held_spells)(outcome, lever) for lever in used}
     if sum(map(len, spells.values())) > _MOST_SPELLS:
-        sentences = [
-            f"Follow the {len(schedule)} steps of the schedule, {_span(problem, schedule[0].start, schedule[-1].end)}."
-        ]
+        steps = "one step" if len(schedule) == 1 else f"{len(schedule)} steps"
+        sentences = [f"Follow the {steps} of the schedule, {_span(problem, schedule[0].start, schedule[-1].end)}."]
     else:
         sentences = [f"{lever.title}: {'; then '.join(own)}." for lever, own in spells.items()]
     return [*sentences, cycles_sentence(used, problem.units["time"])]

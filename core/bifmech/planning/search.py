@@ -46,6 +46,7 @@ _ROUNDING_MEMBERS = 32  # of those, the best that stay
 _ROUNDING_GENERATIONS = 2  # few, as the best is already among the seeds or next to them
 _RESCUE_GENERATIONS = 30  # instead, if no rounded schedule keeps the constraints at first, or lingering pays
 _RAGGED_STALL = 5e-3  # the share of a ragged cost that must be saved within the patience
+_SIZE_AT_ONCE = 150_000  # candidates times their parts times the dimensions; some tens of megabytes of runs
 _WORTH_ANOTHER = 2e-3  # the share of the cost that a challenge must save for another to follow
 _CLEARLY_CLOSER = 0.02  # the same for the violation, while nothing is feasible
 
@@ -107,10 +108,7 @@ class _Search(Generic[Batch]):
 
     def rounded(self, leader: Population) -> Population:
         """The best schedules beside the leader that keep the constraints once rounded."""
-
-        def judge(genes: Array, to_beat: Array) -> tuple[Array, Array]:
-            return self.assess(self.family.courses(genes), to_beat)
-
+        judge = partial(self.judge, rounded=True)
         seeds = self.family.blurred(
             leader.best, _ROUNDING_SEEDS if self.seeds >= _FEW_SEEDS else _ROUNDING_MEMBERS, self.generator
         )
@@ -155,8 +153,14 @@ class _Search(Generic[Batch]):
             return 0
         return 2 if self.is_narrow and count > _MANY_PARTS else 1
 
-    def judge(self, genes: Array, to_beat: Array) -> tuple[Array, Array]:
-        return self.assess(self.family.courses(genes, rounded=False), to_beat)
+    def judge(self, genes: Array, to_beat: Array, *, rounded: bool = False) -> tuple[Array, Array]:
+        """A large model's candidates go in batches, which bounds the memory. Each batch also has fewer segments."""
+        size_each = self.family.parts * self.family.problem.model.layout.dimensions
+        at_once = max(_SIZE_AT_ONCE // size_each, _SEEDS)
+        batches = [slice(first, first + at_once) for first in range(0, len(to_beat), at_once)]
+        judged = [self.assess(self.family.courses(genes[:, one], rounded=rounded), to_beat[one]) for one in batches]
+        violation, cost = np.hstack(judged)
+        return violation, cost
 
     def race(self, population: Population, supports: Array, protected: int) -> Population:
         """Halve the islands after each short heat, always keeping the `protected` one, and run the last to the end."""

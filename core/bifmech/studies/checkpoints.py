@@ -17,7 +17,7 @@ from bifmech.domain.scenario import Scenario
 from bifmech.files.output import writing_to
 from bifmech.version import __version__
 
-_SPOT_CHECKS = 5  # chunks: both ends, the middle and the quarters, for a few seconds' work
+_SPOT_CHECKS = 5  # chunks: both ends, the middle and the quarters
 _LAST_DIGITS = 1e-9  # relative; machines and thread counts may round differently
 
 

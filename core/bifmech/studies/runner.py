@@ -1,6 +1,7 @@
 """Runs long work in chunks: on every core or a Dask cluster, with progress, and resumable."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+import time
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -16,6 +17,7 @@ from bifmech.studies.workers import Task, WorkersLostError, run_here
 
 Work: TypeAlias = Callable[..., Any]  # takes the scenario and a chunk's arguments; returns plain JSON data
 
+_CHECK_SECONDS = 10.0  # no further kept chunk is run again after this, or a few long ones would be kept for nothing
 _KEPT = "Finished chunks are kept, and the same command goes on from them."
 
 
@@ -129,14 +131,23 @@ class Runner:
         if not kept:
             return {}
         if not self._outdated:
-            again = dict(self._run([tasks[index] for index in spot_checks(list(kept))]))
-            self._outdated = not all(agree(kept[index], result) for index, result in again.items())
+            self._outdated = not self._still_hold(kept, tasks)
         if self._outdated:
             self._say(f"{label}: starting afresh, as a plugin or its data changed since the last run.")
             for index in kept:  # all now, or a second stop would leave old chunks among new ones
                 files[index].unlink()
             return {}
         return kept
+
+    def _still_hold(self, kept: Mapping[int, Any], tasks: Sequence[Task]) -> bool:
+        began = time.monotonic()
+        with closing(self._run([tasks[index] for index in spot_checks(list(kept))])) as again:
+            for index, result in again:
+                if not agree(kept[index], result):
+                    return False
+                if time.monotonic() - began > _CHECK_SECONDS:
+                    break
+        return True
 
     def forget(self) -> None:
         """Delete this run's checkpoints, once its results are safe."""
