@@ -1,14 +1,16 @@
-"""Fits to made-up marker series, beside SciPy's least squares on a hand-written numba model of the same tumour."""
+"""Fits to marker series, beside SciPy's least squares on a hand-written numba model of the same tumour."""
 
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numba
 import numpy as np
+import pandas as pd
 from scipy.optimize import least_squares
 
 import bifmech
-from timing import best_of, duration, header, row
+from timing import duration, header, row, side_by_side
 
 PATIENTS = 9
 STARTS = 20
@@ -89,16 +91,31 @@ def by_scipy(days, treated, markers):
     return np.sqrt(2 * min(fit.cost for fit in fits) / len(days))
 
 
-def main(seed):
-    generator, results = np.random.default_rng(seed), []
+def from_file(path):
+    """Each patient's visits, from the columns Patient, Days, Abi and PSA."""
+    for _, visits in pd.read_csv(path).groupby("Patient"):
+        yield visits["Days"].to_numpy(float), visits["Abi"].to_numpy(bool), visits["PSA"].to_numpy(float)
+
+
+def compare(name, patients):
+    results = []
     with tempfile.TemporaryDirectory() as folder:
-        for patient in (made_up(generator) for _ in range(PATIENTS)):
+        for patient in patients:
             ours = bifmech.load(scenario_file(folder, [patient])).best_fits
-            times = best_of(ours, 0), best_of(lambda patient=patient: by_scipy(*patient), 0)
-            results.append((*times, ours()[0].rmse / by_scipy(*patient)))
+            peer = partial(by_scipy, *patient)
+            [times] = side_by_side([(ours, peer)], 0)
+            results.append((*times, ours()[0].rmse / peer()))
     ours, theirs, errors = np.array(results).T
-    header(
-        f"The best fit to one series, mean over {PATIENTS}", "bifmech", "SciPy", "Ratio (worst)", "Error over SciPy's"
-    )
     ratio = f"{theirs.sum() / ours.sum():.3g}x ({(theirs / ours).min():.3g}x)"
-    row(duration(ours.mean()), duration(theirs.mean()), ratio, f"{errors.min() - 1:+.2%} to {errors.max() - 1:+.2%}")
+    excess = f"{errors.min() - 1:+.2%} to {errors.max() - 1:+.2%}"
+    row(f"{len(results)} {name}", duration(ours.mean()), duration(theirs.mean()), ratio, excess)
+
+
+def main(seed, psa=None):
+    header(
+        "The best fit to one series", "Series", "bifmech, each", "SciPy, each", "Ratio (worst)", "Error over SciPy's"
+    )
+    generator = np.random.default_rng(seed)
+    compare("made up", [made_up(generator) for _ in range(PATIENTS)])
+    if psa:
+        compare("measured", from_file(psa))

@@ -56,7 +56,7 @@ def main(seed):
     least = costs.min(axis=0)
     solved = np.isfinite(least)
     title = f"Differential evolution on {solved.sum()} random tax problems"
-    header(title, "Search", "Mean time", "Within 1% of the better", "Worst cost over the better")
+    header(title, "Search", "Mean time", "Within 1% of the better", "Found nothing")
     for name, own_times, own_costs in zip(("bifmech", "SciPy"), times, costs, strict=True):
         ratios = own_costs[solved] / least[solved]
-        row(name, duration(own_times[solved].mean()), np.count_nonzero(ratios <= SAME), f"{ratios.max() - 1:+.1%}")
+        row(name, duration(own_times[solved].mean()), np.sum(ratios <= SAME), np.sum(np.isinf(ratios)))

@@ -11,8 +11,8 @@ from scipy.optimize.elementwise import find_root
 from scipy.special import expit, logit
 
 import bifmech
-from peers import DURATION, at_equal_error, comparison_header, comparison_row, heyoka_batches, in_gambit, side_by_side
-from timing import best_of, header, row
+from peers import DURATION, at_equal_error, comparison_header, comparison_row, heyoka_batches, in_gambit
+from timing import best_of, header, row, side_by_side
 
 GAMES = 8
 

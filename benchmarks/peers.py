@@ -11,7 +11,7 @@ from timing import best_of, duration, header, row
 
 DURATION = 10.0  # of every trajectory
 _ERROR = 1e-6  # in shares, at the end of a trajectory
-_TOLERANCES = 10.0 ** -np.arange(3, 14)
+_TOLERANCES = [10.0**-digits for digits in range(3, 14)]
 _EXACT = 1e-15  # heyoka's tolerance for the reference
 _BATCH_SIZES = (4, 16, 32)  # of heyoka
 
@@ -62,14 +62,6 @@ def heyoka_batches(field, parameters, starts, to_states, to_shares):
 
 def comparison_header(title):
     header(title, "Work", "Peer", "bifmech, each", "Peer, each", "Ratio (worst game)")
-
-
-def side_by_side(pairs, seconds=0.1):
-    """Times (games, 2) of pairs of runs. The sides take turns, so that a busy machine slows both."""
-    turns = 4
-    return np.array(
-        [np.min([[best_of(run, seconds / turns) for run in pair] for _ in range(turns)], 0) for pair in pairs]
-    )
 
 
 def comparison_row(work, peer, times, count=1):

@@ -18,10 +18,9 @@ from peers import (
     fastest,
     heyoka_batches,
     in_gambit,
-    side_by_side,
 )
 from scalar import METHODS, scalar_integrator
-from timing import best_of, duration, header, row
+from timing import best_of, duration, header, row, side_by_side
 
 GAMES = 8
 BATCH = 4096

@@ -13,9 +13,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; default: all")
     parser.add_argument("--seed", type=int, default=2027)
+    parser.add_argument("--psa", metavar="FILE", help="measured series for calibrating: Patient, Days, Abi and PSA")
     options = parser.parse_args()
     for name in options.parts or PARTS:
-        import_module(name).main(options.seed)
+        further = {"psa": options.psa} if name == "calibrating" else {}
+        import_module(name).main(options.seed, **further)
 
 
 if __name__ == "__main__":

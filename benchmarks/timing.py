@@ -2,6 +2,8 @@
 
 import time
 
+import numpy as np
+
 
 def best_of(work, seconds=0.25):
     """The shortest of at least three runs, after one to warm up."""
@@ -12,6 +14,14 @@ def best_of(work, seconds=0.25):
         work()
         times.append(time.perf_counter() - began)
     return min(times)
+
+
+def side_by_side(pairs, seconds=0.1):
+    """Times (games, 2) of pairs of runs. The sides take turns, so that a busy machine slows both."""
+    turns = 4
+    return np.array(
+        [np.min([[best_of(run, seconds / turns) for run in pair] for _ in range(turns)], 0) for pair in pairs]
+    )
 
 
 def duration(seconds):

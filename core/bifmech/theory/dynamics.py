@@ -38,7 +38,7 @@ _TIGHTEST = 1e-15  # tolerance: rounding
 _LOOSEST = 1e-3  # tolerance: the third decimal of a logit
 
 
-@dataclass(frozen=True)
+@dataclass  # a frozen one takes a tenth of a run's time to make
 class Trajectory:
     """Shares over time.
 

@@ -5,6 +5,7 @@ for, bad input included, is left to `dynamics`, which calls the same kernels one
 """
 
 import math
+from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
@@ -22,6 +23,7 @@ _PAIRS = (tuple, list, np.ndarray)
 _COEFFICIENTS = EQ_2.coefficients
 _ACTIONS = np.array(EQ_2.actions)
 _NO_SEGMENTS, _NO_MARKS, _NO_TERMS = EVENLY
+_SIGNATURE = "(intp, f8[:, ::1], f8, f8, f8[:, ::1], boolean, f8, f8, f8, f8[::1], f8[:, ::1])"
 
 
 @compiled
@@ -52,12 +54,8 @@ def _run(
     for segment in range(segments):
         durations[segment, 0] = steps[segment // samples, 0] / samples
         times[segment + 1] = times[segment] + durations[segment, 0]
-    heat = np.empty((len(steps), 2, 1, 1))
-    for step in range(len(steps)):
-        heat[step, 0, 0, 0] = steps[step, 1]
-        heat[step, 1, 0, 0] = steps[step, 2]
     field = np.empty((_COEFFICIENTS, len(steps), 1))
-    fill_field(gains, heat, row_rate, column_rate, learning, field.reshape(_COEFFICIENTS, len(steps), 1, 1))
+    fill_field(gains, steps[:, 1:, None, None], row_rate, column_rate, learning, field[:, :, None])
 
     start = states[:1]
     start[0, 0] = x
@@ -68,14 +66,15 @@ def _run(
     outcome = integrate_in_kernel(
         taylor_steps, 0, 0, _ACTIONS, logits[0], field, durations, _NO_SEGMENTS, _NO_MARKS, _NO_TERMS, tolerance, path
     )
-    fill_states(start, path, states.reshape(len(states), 1, 2))
+    fill_states(start, path, states[:, None])
     return bool(outcome == DONE)
 
 
 @lru_cache(maxsize=16)
-def _code(tolerance: float) -> Routines:
-    code, _ = prepared(EQ_2, (), tolerance)
-    return code
+def _code(tolerance: float) -> tuple[Callable[..., bool], Routines]:
+    """`_run` for its one signature, which saves working out the types at each call, and the code that it calls."""
+    routines, _ = prepared(EQ_2, (), tolerance)
+    return _run.compile(_SIGNATURE), routines
 
 
 def ordinary_run(
@@ -86,7 +85,7 @@ def ordinary_run(
         return None
     try:
         x, y = start
-        table = np.array(steps, float)
+        table = np.array(steps, float, order="C")
         count, entries = table.shape
     except (TypeError, ValueError):
         return None
@@ -97,6 +96,6 @@ def ordinary_run(
     times = np.empty(1 + segments)
     states = np.empty((1 + segments, 2))
     row_rate, column_rate = rates
-    address = _code(tolerance).taylor_steps
-    is_done = _run(address, gains, x, y, table, learning, row_rate, column_rate, tolerance, times, states)
+    run, routines = _code(tolerance)
+    is_done = run(routines.taylor_steps, gains, x, y, table, learning, row_rate, column_rate, tolerance, times, states)
     return (times, states) if is_done else None
