@@ -147,6 +147,11 @@ def test_learners_of_the_played_action_need_a_longer_push_and_are_seeded():
         ((0.5, 0.5), (1, 1, 1), {}, "each step is"),
         (np.full((3, 2), 0.5), [(1, [1, 2], 1)], {}, "as many numbers as"),
         ((0.5, 0.5), [(1e30, 1, 1)], {}, "too long"),
+        ((0.5, 0.5), None, {}, "each step is"),
+        ((0.5, 0.5), [(10**400, 1, 1)], {}, "too large"),
+        ((0.5, 0.5), [(1, 10**400, 1)], {}, "steps: "),
+        *(((0.5, 0.5), [(1, 1, 1)], {"samples": bad}, "whole number") for bad in (0, 1.5, "3", None, np.inf)),
+        *(((0.5, 0.5), [(1, 1, 1)], {"tolerance": bad}, "tolerance: ") for bad in (0, 1, "a", None, np.nan)),
     ],
 )
 def test_bad_runs(start, steps, options, message):

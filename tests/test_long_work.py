@@ -3,24 +3,33 @@
 import gc
 import os
 import re
+import signal
+import subprocess
+import sys
 import time
 import weakref
 from functools import partial
+from itertools import count
 from pathlib import Path
 
-import loky
+import click
+import joblib
 import numpy as np
 import pytest
 
 import bifmech
 from bifmech import Runner, progress
+from bifmech.cli.shared import print_table, runner_for
 from bifmech.domain.scenario import EXAMPLES
 from bifmech.kernels.record import Recorder
 from bifmech.planning import search
 from bifmech.studies import runner, workers
-from reference import tax
+from bifmech.studies.calibration.sampling import Posterior
+from bifmech.studies.members import Members
+from bifmech.studies.variation import Variants
+from reference import tax, tumour
 
-several_cores = pytest.mark.skipif(loky.cpu_count() < 2, reason="there is no other core to share with")
+several_cores = pytest.mark.skipif(joblib.cpu_count() < 2, reason="there is no other core to share with")
 
 
 def where(number):
@@ -37,7 +46,7 @@ def test_by_default_this_process_works_beside_one_fewer_worker_than_cores(monkey
     assert sorted(number for number, _ in found) == list(range(40))
     later = {process for number, process in found if number >= 2}
     assert os.getpid() in later
-    assert 1 < len(later) <= loky.cpu_count()
+    assert 1 < len(later) <= joblib.cpu_count()
 
 
 @several_cores
@@ -114,6 +123,87 @@ def test_trials_and_calibrations_run_on_dask_and_go_on_from_its_chunks(job, tmp_
     assert f"going on from {len(kept)} of {len(kept) + 1}" in capsys.readouterr().err
 
 
+STUDIES = """
+import sys
+from pathlib import Path
+from bifmech import Runner, load
+from bifmech.studies import runner
+
+def stop(tasks, workers):
+    raise StopAsyncIteration
+
+def named(*arguments):
+    files = chunk_files(*arguments)
+    print(*(file.name for file in files))
+    return files
+
+chunk_files, runner.chunk_files, runner.run_here = runner.chunk_files, named, stop
+for study, job, settings in (
+    ("tumour-from-visits", "calibrate", {}),
+    ("tumour-adaptive-therapy", "trial", {"arms": ["Continuous maximum dose", "Adaptive, as published"]}),
+    ("cancer-short-course", "cohort", {}),
+    ("tax-two-sectors", "sweep", {}),
+    ("tax-two-sectors", "sensitivity", {"vary": {"max_rate": [0.6, 0.9]}}),
+):
+    try:
+        getattr(load(study), job)(runner=Runner(checkpoints=Path(sys.argv[1])), **settings)
+    except StopAsyncIteration:
+        pass
+"""
+
+
+def test_every_study_names_its_chunks_alike_in_another_process(tmp_path):
+    def names(seed):
+        environment = os.environ | {"PYTHONHASHSEED": seed}
+        return subprocess.check_output([sys.executable, "-c", STUDIES, tmp_path], env=environment).splitlines()
+
+    first = names("1")
+    assert len(first) == 5
+    assert names("2") == first
+
+
+def test_a_stop_while_sampling_prints_nothing(capsys, monkeypatch):
+    calls = count()
+
+    def stopped_soon(posterior, excess):
+        if next(calls) > 5:
+            raise KeyboardInterrupt
+        return -excess
+
+    monkeypatch.setattr(Posterior, "log_density", stopped_soon)
+    with pytest.raises(KeyboardInterrupt):
+        bifmech.load("tumour-from-visits").calibrate()
+    printed = capsys.readouterr()
+    assert not printed.out
+    assert "Traceback" not in printed.err
+
+
+@pytest.mark.skipif(os.name != "posix", reason="reads a POSIX signal mask")
+def test_workers_are_deaf_to_ctrl_c_from_their_birth():
+    mask = partial(signal.pthread_sigmask, signal.SIG_BLOCK, [])
+    assert all(signal.SIGINT in blocked for blocked in workers.run_here([mask] * 4, 2))
+    assert signal.SIGINT not in mask()
+
+
+def test_a_stop_that_lands_in_a_destructor_is_not_lost(tmp_path):
+    class Dying:
+        def __del__(self):
+            raise KeyboardInterrupt
+
+    with click.Context(click.Command("study")), pytest.raises(KeyboardInterrupt):
+        runner_for(tmp_path, None, None)
+        Dying()
+        for _ in range(1000):
+            time.sleep(0.01)
+
+
+def test_members_with_the_same_times_of_doses_run_together_however_they_are_mixed():
+    intervals = np.tile([1.0, 0.5, 2.0], 10)
+    values = np.column_stack([intervals, np.linspace(1.5, 2, 30)])
+    members = Members(tumour().scenario, Variants(["drugs.d.interval", "T_h"], ["day", ""], values), "best")
+    assert [places.tolist() for places, _ in members.groups] == [list(range(first, 30, 3)) for first in range(3)]
+
+
 def test_a_records_coefficients_are_freed_without_the_collector_of_cycles():
     def record():
         recorder = Recorder((2,), stocks=1)
@@ -136,8 +226,6 @@ def test_judging_in_batches_changes_no_plan(monkeypatch):
 
 
 def test_a_schedule_of_many_levers_is_printed_with_a_line_for_each(capsys):
-    from bifmech.cli.shared import print_table
-
     names = [f"Tax on sector {number}" for number in range(30)]
     print_table(bifmech.Table("steps", "The schedule.", ["Year", *names], [["0 to 3", *["80%"] * 30]]))
     lines = [line.split() for line in capsys.readouterr().out.splitlines()]

@@ -4,7 +4,7 @@ import re
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from bifmech import Conditions, Domain, Levels, Lever, Numbers, Outcome, Paramet
 Special = TypeVar("Special", bound="TwoByTwo")
 
 _PURE_SHARES = ((1, 0), (0, 1))
+
+Table: TypeAlias = Sequence[Sequence[Numbers]]
 
 
 def lever_name(*parts: str) -> str:
@@ -107,11 +109,15 @@ class Economy(Parameters):
 class TwoByTwo(Economy, Domain):
     """Two populations with two actions each, and nothing that drifts: the paper's exact theory applies."""
 
-    def conditions(self, level: Levels) -> Conditions:
+    def tables(self, level: Levels) -> tuple[Table, Table]:
         """Payoffs are linear in the other population's shares, so those against each pure action make the tables."""
         against = [self.payoffs_in(Situation(level, (pure, pure))) for pure in _PURE_SHARES]
         row = list(zip(*(of_row for of_row, _ in against), strict=True))
         column = [of_column for _, of_column in against]
+        return row, column
+
+    def conditions(self, level: Levels) -> Conditions:
+        row, column = self.tables(level)
         learners = self.learners(level)
         return Conditions(row, column, [one.temperature for one in learners], [one.speed for one in learners])
 

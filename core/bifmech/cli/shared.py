@@ -1,10 +1,13 @@
 """Options and printing that several commands share."""
 
+import _thread
 import shutil
 import signal
 import sys
 import textwrap
+import threading
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +20,7 @@ if TYPE_CHECKING:
 MOST_ROWS = 60  # of a table that is printed
 _MOST_COLUMNS = 14  # a wider table with few rows is turned on its side
 _WIDEST = 100  # letters of a paragraph
+_SOON = 0.05  # seconds
 FILE = click.Path(path_type=Path)
 
 plugin_option = click.option(
@@ -53,12 +57,23 @@ runner_options = together(
 )
 
 
+def _repeat_lost_stop(lost: Any) -> None:
+    """Python drops an exception that is raised while it frees an object, and a signal may come at such a time."""
+    if issubclass(lost.exc_type, KeyboardInterrupt):
+        threading.Timer(_SOON, _thread.interrupt_main, [signal.SIGTERM]).start()
+    else:
+        sys.__unraisablehook__(lost)
+
+
 def runner_for(folder: Path, workers: int | None, scheduler: str | None) -> "Runner":
     from bifmech.studies.runner import Runner
 
     # A plain `kill`, or a batch queue's time limit, stops the command as Ctrl-C does.
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    click.get_current_context().call_on_close(lambda: signal.signal(signal.SIGTERM, previous))
+    context = click.get_current_context()
+    context.call_on_close(partial(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM)))
+    context.call_on_close(partial(setattr, sys, "unraisablehook", sys.unraisablehook))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.unraisablehook = _repeat_lost_stop
     return Runner(workers, scheduler, folder / ".bifmech-chunks")
 
 

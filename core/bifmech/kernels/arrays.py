@@ -20,6 +20,9 @@ Coordinates: TypeAlias = tuple[float, ...]  # one state: each population's share
 MAX_POINTS = 50_000_000
 LEAST_POSITIVE = math.ulp(0.0)  # as a lower bound, it means above zero
 LARGEST = sys.float_info.max  # as an upper bound, it means finite
+_TIGHTEST = 1e-15  # tolerance: rounding
+_LOOSEST = 1e-3  # tolerance: the third decimal of a logit
+_REAL = (int, float, np.integer, np.floating)
 
 
 def point(coordinates: Array) -> Coordinates:
@@ -51,6 +54,13 @@ def rows(*values: Numbers) -> Array:
     return stacked
 
 
+def each_members(values: Array, places: Array) -> Array:
+    """`values[..., places[k, m], m]` for values (..., rows, n). Indexing would leave the last axis strided."""
+    *leading, length, members = values.shape
+    flat = values.reshape(*leading, length * members)
+    return np.asarray(flat.take(places * members + np.arange(members), axis=-1))
+
+
 def plain(array: Array) -> Array:
     """Contiguous, writable floats. numba would compile a kernel again for any other kind of array."""
     array = np.asarray(array, float)
@@ -70,6 +80,8 @@ def all_within(array: Array, low: float, high: float) -> bool:
 def numbers(value: ArrayLike, field: str) -> Array:
     try:
         return np.asarray(value, dtype=float)
+    except OverflowError:
+        raise InputError(f"has a number above {LARGEST:.2g}, which is too large", field) from None
     except (TypeError, ValueError):
         raise InputError(f"must hold only numbers, in rows of equal length; got {value!r:.80}", field) from None
 
@@ -93,6 +105,15 @@ def shares(value: ArrayLike, field: str) -> Array:
     if not all_within(array, 0.0, 1.0):
         raise InputError("shares must lie between 0 and 1", field)
     return array
+
+
+def sampling(samples: Any, tolerance: Any) -> tuple[int, float]:
+    """A run's number of samples in each step, and its integrator's tolerance."""
+    if not (isinstance(samples, _REAL) and 1 <= samples < math.inf and samples % 1 == 0):
+        raise InputError(f"must be a whole number, at least 1; got {samples!r:.40}", "samples")
+    if not (isinstance(tolerance, _REAL) and _TIGHTEST <= tolerance <= _LOOSEST):
+        raise InputError(f"must be a number between {_TIGHTEST:g} and {_LOOSEST:g}; got {tolerance!r:.40}", "tolerance")
+    return int(samples), float(tolerance)
 
 
 def check_size(count: float, what: str, limit: int = MAX_POINTS) -> None:

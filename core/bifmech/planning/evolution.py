@@ -32,6 +32,13 @@ _LEADERS = 6  # a trial is drawn towards one of the best sixth of its island
 _SHORTEST_STRIDE = 0.35  # of the difference between two members; the longest is all of it
 
 
+def _members(values: Array, chosen: Array) -> Array:
+    """Of values (..., islands, members), each island's `chosen` (islands, k). Indexing would leave them strided."""
+    *leading, islands, members = values.shape
+    first_of_island = np.arange(0, islands * members, members)[:, None]
+    return values.reshape(*leading, islands * members).take(first_of_island + chosen, axis=-1)
+
+
 @dataclass(frozen=True)
 class Population:
     """`genes` is (genes, islands, members); `violation` and `cost` are (islands, members)."""
@@ -65,9 +72,8 @@ class Population:
 
     def fittest(self, count: int) -> "Population":
         """The best members of each island, best first."""
-        island = np.arange(len(self.cost))[:, None]
-        member = np.lexsort((self.cost, self.violation))[:, :count]
-        return Population(self.genes[:, island, member], self.violation[island, member], self.cost[island, member])
+        order = np.lexsort((self.cost, self.violation))[:, :count]
+        return Population(_members(self.genes, order), _members(self.violation, order), _members(self.cost, order))
 
     def islands(self, chosen: Array) -> "Population":
         return Population(self.genes[:, chosen], self.violation[chosen], self.cost[chosen])
@@ -114,11 +120,10 @@ def _trials(genes: Array, by_ratio: Array | None, generator: np.random.Generator
     A member moves towards a `leader`, and along the difference of two other members, `plus` and `minus`.
     """
     _, islands, members = genes.shape
-    island = np.arange(islands)[:, None]
 
     def one_of_the_best(count: int) -> Array:
         member = (generator.random((islands, members)) * count).astype(int)
-        return genes[:, island, member]
+        return _members(genes, member)
 
     leader = one_of_the_best(max(2, members // _LEADERS))
     plus = one_of_the_best(members)
@@ -129,7 +134,7 @@ def _trials(genes: Array, by_ratio: Array | None, generator: np.random.Generator
         above = leader[by_ratio] * plus[by_ratio]
         below = genes[by_ratio] * minus[by_ratio]
         usable = (above > 0) & (below > _SMALLEST_RATIO * above)
-        ratio = above / np.where(usable, below, 1)
+        ratio = np.divide(above, below, out=np.ones(usable.shape), where=usable)  # a power of zero is slow
         trials[by_ratio] = np.where(usable, genes[by_ratio] * ratio**stride, trials[by_ratio])
     return np.asarray(trials)
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bifmech.errors import InputError
-from bifmech.kernels.arrays import Array, check_size, numbers, rows, temperatures
+from bifmech.kernels.arrays import Array, check_size, numbers, rows, sampling, temperatures
 from bifmech.kernels.integrator import integrate
 from bifmech.kernels.layout import Layout
 from bifmech.populations.tables import Tables
@@ -114,8 +114,7 @@ def simulate(
     tables: Tables, start: ArrayLike, steps: Steps, speeds: Array, samples: int, tolerance: float
 ) -> tuple[Array, Array]:
     """The times, and the coordinates (times, d) or (times, n, d)."""
-    if not isinstance(samples, int | np.integer) or samples < 1 or not 1e-15 <= tolerance <= 1e-3:
-        raise InputError("samples must be a whole number from 1, and tolerance between 1e-15 and 1e-3")
+    samples, tolerance = sampling(samples, tolerance)
     layout = tables.layout
     first = numbers(start, "start")
     shares = starting_shares(layout, first)

@@ -6,7 +6,23 @@ from dataclasses import dataclass
 import numpy as np
 
 from bifmech.domain.lever import Lever
-from bifmech.kernels.arrays import Array
+from bifmech.kernels.arrays import Array, each_members, plain
+from bifmech.kernels.compiling import in_place
+
+
+@in_place
+def _count_changes(knots: Array, push: Array, counts: Array) -> None:
+    """Empty segments are passed over. A schedule with no other has the levels of its first."""
+    levers, segments, _ = push.shape
+    for member in range(len(counts)):
+        last = -1
+        for segment in range(segments):
+            if knots[segment + 1, member] > knots[segment, member]:
+                for lever in range(levers if last >= 0 else 0):
+                    counts[member] += push[lever, segment, member] != push[lever, last, member]
+                last = segment
+        for lever in range(levers):
+            counts[member] += push[lever, max(last, 0), member] != 0
 
 
 @dataclass(frozen=True)
@@ -28,7 +44,10 @@ class Timetable:
         return Timetable(knots, rearrange(self.push), None if self.phase is None else rearrange(self.phase))
 
     def take(self, columns: Array | slice) -> "Timetable":
-        return self._rearranged(self.knots[:, columns], lambda values: values[:, :, columns])
+        def chosen(values: Array) -> Array:
+            return values[..., columns] if isinstance(columns, slice) else values.take(columns, axis=-1)
+
+        return self._rearranged(chosen(self.knots), chosen)
 
     def with_times(self, times: Array) -> "Timetable":
         """The same schedules with further knots, (m, 1) or (m, n). Past the last knot, levers are at baseline."""
@@ -37,15 +56,14 @@ class Timetable:
         knots[:count] = self.knots
         knots[count:] = np.maximum(times, self.knots[0])
         order = np.argsort(knots, axis=0, kind="stable")
-        member = np.arange(self.size)
-        knots = knots[order, member]
+        knots = each_members(knots, order)
         needed = np.diff(knots, axis=0).max(axis=1) > 0
         needed[0] |= not needed.any()  # a run of no length still has a segment
         old_segment = (np.cumsum(order[:-1] < count, axis=0) - 1)[needed]
 
         def rearrange(values: Array) -> Array:
             after_last = np.zeros((len(values), 1, self.size))
-            return np.concatenate([values, after_last], axis=1)[:, old_segment, member]
+            return each_members(np.concatenate([values, after_last], axis=1), old_segment)
 
         return self._rearranged(np.concatenate([knots[:1], knots[1:][needed]]), rearrange)
 
@@ -54,10 +72,9 @@ class Timetable:
         empty = self.knots[1:] <= self.knots[:-1]
         needed = max(1, len(empty) - empty.sum(axis=0).min())
         segment = np.argsort(empty, axis=0, kind="stable")[:needed]
-        member = np.arange(self.size)
-        knots = np.concatenate([self.knots[:1], np.maximum.accumulate(self.knots[segment + 1, member])])
-        real = ~empty[segment, member]  # an empty last segment must not seem to leave its levers on
-        return self._rearranged(knots, lambda values: values[:, segment, member] * real)
+        knots = np.concatenate([self.knots[:1], np.maximum.accumulate(each_members(self.knots, segment + 1))])
+        real = ~each_members(empty, segment)  # an empty last segment must not seem to leave its levers on
+        return self._rearranged(knots, lambda values: each_members(values, segment) * real)
 
     def merged(self) -> "Timetable":
         """The same schedules with no knot at which nothing changes, but for what pads the shorter ones."""
@@ -104,9 +121,6 @@ class Timetable:
 
     def changes(self) -> Array:
         """How often each schedule changes a level after time 0: a first wait counts, and so does a stop at the end."""
-        real = self.knots[1:] > self.knots[:-1]
-        own_or_first = np.where(real, np.arange(len(real))[:, None], real.argmax(axis=0))
-        latest_real = np.maximum.accumulate(own_or_first, axis=0)
-        push = self.push[:, latest_real, np.arange(self.size)]
-        stops = (push[:, -1] != 0).sum(axis=0)
-        return np.asarray((push[:, 1:] != push[:, :-1]).sum(axis=(0, 1)) + stops)
+        counts = np.zeros(self.size, dtype=np.intp)
+        _count_changes(plain(self.knots), plain(self.push), counts)
+        return counts

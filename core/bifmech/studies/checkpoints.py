@@ -3,7 +3,6 @@
 import hashlib
 import json
 import math
-import pickle
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -42,11 +41,13 @@ def _domain_code(domain: BaseDomain) -> bytes:
 
 def chunk_files(folder: Path, work: str, scenario: Scenario, chunks: Sequence[Sequence[Any]]) -> list[Path]:
     """A file for each chunk, named by a digest of the chunk, the scenario, this release and the domain's code."""
+    import joblib  # its digests, unlike a pickle's, do not depend on the order in which a process keeps a set
+
     with writing_to(folder):
         folder.mkdir(parents=True, exist_ok=True)
     described = json.dumps([__version__, work, dict(scenario.raw)], default=str).encode()
     shared = hashlib.sha256(described + _domain_code(scenario.domain)).digest()
-    return [folder / f"{hashlib.sha256(shared + pickle.dumps(chunk)).hexdigest()[:32]}.json" for chunk in chunks]
+    return [folder / f"{joblib.hash((shared, chunk), 'sha1')}.json" for chunk in chunks]
 
 
 def keep(file: Path, result: Any) -> None:

@@ -1,5 +1,6 @@
 """Many variants of a domain as one model whose parameters are arrays, so that a schedule runs on all at once."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from copy import copy
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
+from bifmech.domain.checks import checked_levers
 from bifmech.domain.declaration import BaseDomain
 from bifmech.domain.lever import Lever
 from bifmech.domain.scenario import Scenario
@@ -89,10 +91,27 @@ class Orders:
         return cls(table, sets, {lever.name: lever.dosed_per for lever in scenario.levers if lever.dosed_per})
 
 
+def _dose_times(levers: Sequence[Lever]) -> list[Any]:
+    return [time for lever in levers for time in (lever.interval, lever.kinetics and lever.kinetics.infusion)]
+
+
 def _share_their_times(levers: Sequence[Lever]) -> bool:
     """Whether all members' doses begin and end together."""
-    times = [time for lever in levers for time in (lever.interval, lever.kinetics and lever.kinetics.infusion)]
-    return not any(isinstance(time, np.ndarray) for time in times)
+    return not any(isinstance(time, np.ndarray) for time in _dose_times(levers))
+
+
+def _split(domains: Sequence[BaseDomain]) -> list[list[int]]:
+    """The places of the members of each class and times of doses or, if that parts none of them, of each half."""
+    alike = defaultdict(list)
+    for place, domain in enumerate(domains):
+        times = None
+        with suppress(Exception):  # that is reported once it stands alone
+            times = repr(_dose_times(checked_levers(domain)))
+        alike[type(domain), times].append(place)
+    if len(alike) > 1:
+        return list(alike.values())
+    middle = len(domains) // 2
+    return [list(range(middle)), list(range(middle, len(domains)))]
 
 
 def misreadings(scenario: Scenario, review: float, numbers: Array) -> Array:
@@ -149,15 +168,15 @@ class Members:
         return Model(domain, start, self.target, self.scenario.plan.horizon, len(places))
 
     def _group(self, places: list[int], domains: list[BaseDomain]) -> None:
-        """Halve the group until it works, which isolates members that fail and domains that take no arrays."""
+        """Split the group until it works, which isolates members that fail and domains that take no arrays."""
         if len(places) > 1:
             with suppress(Exception):
                 model = self._model(_stacked(domains), places)
                 if _share_their_times(model.levers) and _agrees(model, self._model(domains[-1], places[-1:])):
                     self.groups.append((np.array(places), model))
                     return
-            for half in (slice(len(places) // 2), slice(len(places) // 2, None)):
-                self._group(places[half], domains[half])
+            for part in _split(domains):
+                self._group([places[one] for one in part], [domains[one] for one in part])
         elif places:
             try:
                 self.groups.append((np.array(places), self._model(domains[0], places)))

@@ -3,11 +3,13 @@
 import multiprocessing.connection
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor, as_completed, wait
 from functools import cache
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, Pipe
 from typing import Any, TypeAlias
 
@@ -37,16 +39,23 @@ def _start_worker(lifeline: Connection) -> None:
     threading.Thread(target=exit_with_parent, daemon=True).start()
 
 
+def _block_ctrl_c() -> None:
+    """In a thread that starts workers. They inherit this, and need it until `_start_worker` has run."""
+    if sys.platform != "win32":
+        resource_tracker.ensure_running()  # starting it later would lift the block
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+
+
 def _in_processes(tasks: Sequence[Task], workers: int, *, and_here: bool) -> Generator[Any, None, None]:
     """With `and_here`, this process runs each task that no worker has begun when its turn comes."""
-    from loky import get_reusable_executor
+    from joblib.externals.loky import get_reusable_executor
 
     receiving_end, _ = _lifeline()
     processes = get_reusable_executor(
         workers, timeout=_IDLE_SECONDS, initializer=_start_worker, initargs=(receiving_end,), env=_ONE_THREAD
     )
     # Each of these hands over one task at a time. The processes' own queue would hold on to several.
-    couriers = ThreadPoolExecutor(workers)
+    couriers = ThreadPoolExecutor(workers, initializer=_block_ctrl_c)
     try:
         futures = [couriers.submit(_run_on, processes, task) for task in tasks]
         begun: set[Future[Any]] = set()
@@ -73,7 +82,7 @@ def _run_on(processes: Executor, task: Task) -> Any:
 
 def _on_every_core(tasks: Sequence[Task]) -> Generator[Any, None, None]:
     """This process is one of those that work, which saves a process's memory, and short work needs no other."""
-    from loky import cpu_count
+    from joblib import cpu_count
 
     others = cpu_count() - 1
     yield tasks[0]()  # it also loads the kernels, so it says little about the rest

@@ -20,6 +20,7 @@ from bifmech.kernels.arrays import (
     numbers,
     plain,
     rows,
+    sampling,
     shares,
     temperatures,
 )
@@ -33,9 +34,7 @@ from bifmech.theory.payoffs import EQ_2, lasting_error
 Clock: TypeAlias = Literal["selection", "learning"]
 Steps: TypeAlias = Sequence[Sequence[Any]]
 
-
-_TIGHTEST = 1e-15  # tolerance: rounding
-_LOOSEST = 1e-3  # tolerance: the third decimal of a logit
+_STEP_FORM = "each step is (duration, T_x, T_y), and the steps come in a list"
 
 
 @dataclass  # a frozen one takes a tenth of a run's time to make
@@ -77,9 +76,8 @@ class Trajectory:
 
 def step_durations(steps: Steps) -> Array:
     """The checked duration of each step, (steps,)."""
-    for step in steps:
-        if not hasattr(step, "__len__") or len(step) != 3:
-            raise InputError("each step is (duration, T_x, T_y), and the steps come in a list", "steps")
+    if not np.iterable(steps) or not all(hasattr(step, "__len__") and len(step) == 3 for step in steps):
+        raise InputError(_STEP_FORM, "steps")
     durations = numbers([step[0] for step in steps], "steps")
     if durations.ndim != 1 or not all_within(durations, 0.0, LARGEST):
         raise InputError("each duration must be one finite number, zero or more", "steps")
@@ -107,7 +105,7 @@ def _rates(rate: ArrayLike) -> Point:
 def _constant_temperatures(steps: Steps, starts: Array) -> tuple[Array, tuple[int, ...]]:
     """Temperatures (steps, 2, 1, 1 or n), with 1 in place of a function, and the batch's shape: () or (n,)."""
     mismatch = "temperatures must be single numbers, or as many numbers as there are starts"
-    given = [1.0 if callable(value) else value for _, tx, ty in steps for value in (tx, ty)]
+    given = [1.0 if callable(value) else numbers(value, "steps") for _, tx, ty in steps for value in (tx, ty)]
     try:
         heat = rows(*given)
         batch = starts.shape[:-1] if heat.ndim == 1 else np.broadcast(heat[0], starts[..., 0]).shape
@@ -137,11 +135,12 @@ def simulate(
     if clock not in ("selection", "learning"):
         raise InputError("must be 'selection' (Eq. 2) or 'learning'", "clock")
     rates = _rates(rate)
-    if samples < 1 or not _TIGHTEST <= tolerance <= _LOOSEST:
-        raise InputError("samples must be at least 1, and tolerance between 1e-15 and 1e-3")
+    samples, tolerance = sampling(samples, tolerance)
     if ordinary := ordinary_run(gains, start, steps, clock == "learning", rates, samples, tolerance):
         return Trajectory(*ordinary)
     starts = shares(start, "start")
+    if not np.iterable(steps):
+        raise InputError(_STEP_FORM, "steps")
     steps = list(steps) or [(0, 1, 1)]  # no steps are one that takes no time
     lengths = step_durations(steps)
     constants, batch = _constant_temperatures(steps, starts)

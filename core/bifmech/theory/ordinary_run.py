@@ -87,10 +87,10 @@ def ordinary_run(
         x, y = start
         table = np.array(steps, float, order="C")
         count, entries = table.shape
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         return None
     segments = count * samples
-    is_plain = isinstance(x, float) and isinstance(y, float) and isinstance(segments, int) and entries == 3
+    is_plain = isinstance(x, float) and isinstance(y, float) and entries == 3
     if not (is_plain and 0 < segments <= _MOST_SEGMENTS):
         return None
     times = np.empty(1 + segments)

@@ -143,6 +143,7 @@ def sample(posterior: Posterior, generator: np.random.Generator) -> Sample:
     # Differential evolution, with short steps too, which follow curved ridges.
     moves = [(emcee.moves.DEMove(), 0.4), (emcee.moves.DEMove(gamma0=0.15), 0.3), (emcee.moves.StretchMove(), 0.3)]
     sampler = emcee.EnsembleSampler(count, misfit.dimensions, log_density, moves=moves, vectorize=True)
+    sampler.log_prob_fn = log_density  # emcee's wrapper of it prints every set and a traceback on Ctrl-C
     seeded = np.random.RandomState(generator.integers(2**32)).get_state()
     start = emcee.State(posterior.first_walkers(count, generator), random_state=seeded)
     sampler.run_mcmc(start, steps, skip_initial_state_check=True)
