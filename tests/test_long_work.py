@@ -204,6 +204,14 @@ def test_members_with_the_same_times_of_doses_run_together_however_they_are_mixe
     assert [places.tolist() for places, _ in members.groups] == [list(range(first, 30, 3)) for first in range(3)]
 
 
+def test_members_run_together_even_if_the_domains_words_format_what_they_differ_in():
+    values = np.linspace(30, 34, 8)[:, None]
+    members = Members(tumour().scenario, Variants(["L"], [""], values), "best")
+    [(_, together)] = members.groups
+    alone = [tumour().changed({"L": value}).problem.model.target[:, 0] for value in values[:, 0]]
+    assert together.target.T == pytest.approx(np.array(alone), abs=1e-12)
+
+
 def test_a_records_coefficients_are_freed_without_the_collector_of_cycles():
     def record():
         recorder = Recorder((2,), stocks=1)

@@ -55,6 +55,11 @@ def shape_of(domain: BaseDomain) -> Shape:
     return shape
 
 
+def worded_as(member: BaseDomain, batch: BaseDomain) -> BaseDomain:
+    """The batch, which has or will get arrays for parameters, with one member's words, as those may format numbers."""
+    return batch.model_copy(update={"words": member.words})
+
+
 def _are_names(names: Any) -> bool:
     is_list = isinstance(names, Sequence) and not isinstance(names, str)
     return is_list and all(isinstance(name, str) and name for name in names) and len(set(names)) == len(names)

@@ -13,6 +13,7 @@ from pydantic import BaseModel
 from bifmech.domain.checks import checked_levers
 from bifmech.domain.declaration import BaseDomain
 from bifmech.domain.lever import Lever
+from bifmech.domain.recording import worded_as
 from bifmech.domain.scenario import Scenario
 from bifmech.errors import InputError
 from bifmech.kernels.arrays import Array
@@ -171,7 +172,7 @@ class Members:
         """Split the group until it works, which isolates members that fail and domains that take no arrays."""
         if len(places) > 1:
             with suppress(Exception):
-                model = self._model(_stacked(domains), places)
+                model = self._model(worded_as(domains[0], _stacked(domains)), places)
                 if _share_their_times(model.levers) and _agrees(model, self._model(domains[-1], places[-1:])):
                     self.groups.append((np.array(places), model))
                     return

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from bifmech.domain.contract import read_domain
 from bifmech.domain.declaration import BaseDomain
 from bifmech.domain.lever import Lever
-from bifmech.domain.recording import known_start, shape_of
+from bifmech.domain.recording import known_start, shape_of, worded_as
 from bifmech.domain.scenario import Scenario
 from bifmech.errors import InputError
 from bifmech.kernels.arrays import Array
@@ -94,7 +94,7 @@ class Simulator:
         return False
 
     def _batch(self, values: Values) -> Model:
-        domain = self.scenario.domain
+        domain = worded_as(self.scenario.domain, self.scenario.domain)
         for one in self.unknowns:
             for target in one.targets if one.kind is Kind.PARAMETER else ():
                 address = self.scenario.addresses[target]
