@@ -209,7 +209,7 @@ def test_members_run_together_even_if_the_domains_words_format_what_they_differ_
     members = Members(tumour().scenario, Variants(["L"], [""], values), "best")
     [(_, together)] = members.groups
     alone = [tumour().changed({"L": value}).problem.model.target[:, 0] for value in values[:, 0]]
-    assert together.target.T == pytest.approx(np.array(alone), abs=1e-12)
+    assert pytest.approx(np.array(alone), abs=1e-12) == together.target.T
 
 
 def test_a_records_coefficients_are_freed_without_the_collector_of_cycles():

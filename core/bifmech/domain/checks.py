@@ -112,8 +112,8 @@ def checked_conditions(domain: Domain, level: Levels) -> tuple[Paired, Array]:
 
 
 def _least(value: Numbers) -> Numbers:
-    """Several times faster than `np.min` on a plain number."""
-    return value.min() if isinstance(value, np.ndarray) else value
+    """Several times faster than `np.min` on a plain number or a small array."""
+    return value.item(value.argmin()) if isinstance(value, np.ndarray) else value
 
 
 def _is_two_by_two(table: Any) -> bool:

@@ -14,7 +14,8 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from bifmech.kernels.arrays import Array
+from bifmech.kernels.arrays import Array, plain
+from bifmech.kernels.compiling import in_place
 from bifmech.progress import CANDIDATES, advance
 
 # Takes genes (genes, n) and the cost (n,) that each must beat (-inf skips it); returns violations and costs (n,).
@@ -30,13 +31,6 @@ _NO_NEARER = 1e-4  # in which the least violation has fallen by less than this s
 _SMALLEST_RATIO = 1e-30  # keeps a ratio of genes finite
 _LEADERS = 6  # a trial is drawn towards one of the best sixth of its island
 _SHORTEST_STRIDE = 0.35  # of the difference between two members; the longest is all of it
-
-
-def _members(values: Array, chosen: Array) -> Array:
-    """Of values (..., islands, members), each island's `chosen` (islands, k). Indexing would leave them strided."""
-    *leading, islands, members = values.shape
-    first_of_island = np.arange(0, islands * members, members)[:, None]
-    return values.reshape(*leading, islands * members).take(first_of_island + chosen, axis=-1)
 
 
 @dataclass(frozen=True)
@@ -72,8 +66,11 @@ class Population:
 
     def fittest(self, count: int) -> "Population":
         """The best members of each island, best first."""
+        islands, members = self.cost.shape
         order = np.lexsort((self.cost, self.violation))[:, :count]
-        return Population(_members(self.genes, order), _members(self.violation, order), _members(self.cost, order))
+        places = order + members * np.arange(islands)[:, None]  # counted through all islands
+        genes = self.genes.reshape(len(self.genes), -1).take(places, axis=1)  # indexing would leave them strided
+        return Population(genes, self.violation.take(places), self.cost.take(places))
 
     def islands(self, chosen: Array) -> "Population":
         return Population(self.genes[:, chosen], self.violation[chosen], self.cost[chosen])
@@ -114,29 +111,37 @@ def _is_hopeless(history: list[_Standing]) -> bool:
     return bool(history[-1].violation.min() > (1 - _NO_NEARER) * history[-1 - _HOPELESS_AFTER].violation.min())
 
 
-def _trials(genes: Array, by_ratio: Array | None, generator: np.random.Generator) -> Array:
-    """One trial for each member of islands (genes, islands, members) that are sorted best first.
+@in_place
+def _fill_trials(genes: Array, is_by_ratio: Array, draws: Array, trials: Array) -> None:
+    """A member moves towards a `leader`, and along the difference of two other members, `plus` and `minus`.
 
-    A member moves towards a `leader`, and along the difference of two other members, `plus` and `minus`.
+    `draws` (4, islands, members) are uniform, and choose those three and the stride.
     """
-    _, islands, members = genes.shape
+    count, islands, members = genes.shape
+    leaders = max(2, members // _LEADERS)
+    for island in range(islands):
+        for member in range(members):
+            for_leader, for_plus, for_minus, for_stride = draws[:, island, member]
+            stride = _SHORTEST_STRIDE + (1 - _SHORTEST_STRIDE) * for_stride
+            for gene in range(count):
+                values = genes[gene, island]
+                own = values[member]
+                leader = values[min(int(for_leader * leaders), members - 1)]
+                plus = values[int(for_plus * members)]
+                minus = values[int(for_minus * members)]
+                above = leader * plus
+                below = own * minus
+                if is_by_ratio[gene] and above > 0 and below > _SMALLEST_RATIO * above:  # the same move in logarithms
+                    trials[gene, island, member] = own * (above / below) ** stride
+                else:
+                    trials[gene, island, member] = own + stride * (leader - own + plus - minus)
 
-    def one_of_the_best(count: int) -> Array:
-        member = (generator.random((islands, members)) * count).astype(int)
-        return _members(genes, member)
 
-    leader = one_of_the_best(max(2, members // _LEADERS))
-    plus = one_of_the_best(members)
-    minus = one_of_the_best(members)
-    stride = _SHORTEST_STRIDE + (1 - _SHORTEST_STRIDE) * generator.random((islands, members))
-    trials = genes + stride * (leader - genes + plus - minus)
-    if by_ratio is not None:  # the same move in logarithms, where all four are positive
-        above = leader[by_ratio] * plus[by_ratio]
-        below = genes[by_ratio] * minus[by_ratio]
-        usable = (above > 0) & (below > _SMALLEST_RATIO * above)
-        ratio = np.divide(above, below, out=np.ones(usable.shape), where=usable)  # a power of zero is slow
-        trials[by_ratio] = np.where(usable, genes[by_ratio] * ratio**stride, trials[by_ratio])
-    return np.asarray(trials)
+def _trials(genes: Array, is_by_ratio: Array, generator: np.random.Generator) -> Array:
+    """One trial for each member of islands (genes, islands, members) that are sorted best first."""
+    trials = np.empty(genes.shape)
+    _fill_trials(plain(genes), is_by_ratio, generator.random((4, *genes.shape[1:])), trials)
+    return trials
 
 
 def evolve(
@@ -159,6 +164,9 @@ def evolve(
     bounds, and `first_feasible` stops at any member that keeps the constraints. If it `gives_up`, it also stops once
     none does and the nearest has come to a standstill.
     """
+    is_by_ratio = np.zeros(len(population.genes), dtype=bool)
+    if by_ratio is not None:
+        is_by_ratio[by_ratio] = True
     history: list[_Standing] = []
     for _ in range(generations):
         population = population.fittest(population.cost.shape[1])
@@ -171,7 +179,7 @@ def evolve(
             break
         if gives_up and not population.any_feasible and _is_hopeless(history):
             break
-        trials = repair(_trials(genes, by_ratio, generator))
+        trials = repair(_trials(genes, is_by_ratio, generator))
         to_beat = np.where(feasible, cost, np.inf)
         if len(history) > _STUCK_AFTER and population.any_feasible:
             # An island that is stuck short of the constraints drifts to the longest runs, the slowest to judge.

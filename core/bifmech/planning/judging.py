@@ -91,6 +91,12 @@ class Judge:
         return _SLACK * self.fineness
 
     @cached_property
+    def _factors(self) -> Array:
+        """Of each version (levers + 1, versions). One that is not run by itself goes first, as one batch is faster."""
+        factors = self.problem.factors(self.corners, self.problem.settings.margin)
+        return factors if self.looks_along_the_way else np.hstack([np.ones((len(factors), 1)), factors])
+
+    @cached_property
     def _usual_effort(self) -> float:
         """That of every control at its bound for one pace."""
         rooms = np.array([[max(one.up, one.down, key=abs)] for one in self.problem.controls])
@@ -213,10 +219,8 @@ class Judge:
         """The shortfall summed over the corners, with the violation of any schedule not run yet; and those runs."""
         problem = self.problem
         count = courses.size
-        factors = problem.factors(self.corners, problem.settings.margin)  # (levers + 1, versions)
+        factors = self._factors
         not_run_yet = not self.looks_along_the_way
-        if not_run_yet:  # it goes first, as a version of itself, since one batch is faster than two
-            factors = np.hstack([np.ones((len(factors), 1)), factors])
         if not factors.size:
             return np.zeros(count), None
         if self.corners.size:

@@ -159,7 +159,7 @@ class _Search(Generic[Batch]):
         at_once = max(_SIZE_AT_ONCE // size_each, _SEEDS)
         batches = [slice(first, first + at_once) for first in range(0, len(to_beat), at_once)]
         judged = [self.assess(self.family.courses(genes[:, one], rounded=rounded), to_beat[one]) for one in batches]
-        violation, cost = np.hstack(judged)
+        violation, cost = judged[0] if len(judged) == 1 else np.hstack(judged)
         return violation, cost
 
     def race(self, population: Population, supports: Array, protected: int) -> Population:

@@ -150,7 +150,8 @@ class Problem:
         """From one row a control to one row a lever."""
         push = np.zeros((len(self.levers), *per_control.shape[1:]))
         for control, row in zip(self.controls, per_control, strict=True):
-            push[control.members] = row
+            for lever in control.members:
+                push[lever] = row
         return push
 
     def lattice(self, points: int) -> Array:
@@ -222,7 +223,8 @@ class Problem:
         """By what share levers' `totals` overspend a budget of effort and their own limits."""
         excess = overspend(self.weights @ totals, self.effort_budget)
         for lever, total in zip(self.levers, totals, strict=True):
-            excess += overspend(total, lever.max_total)
+            if lever.max_total is not None:
+                excess += overspend(total, lever.max_total)
         return excess
 
     @cached_property

@@ -116,7 +116,7 @@ def run(model: Model, table: Timetable, *, parts: int = 1, washout: bool = True,
     if model.system.drifts and washout:
         table = table.with_times(np.array([[model.horizon]]))
     acting = exposures(model.levers, table, begin.acting)
-    spans = np.diff(table.knots, axis=0) / parts
+    spans = (table.knots[1:] - table.knots[:-1]) / parts
     size = max(model.size, table.size, begin.states.shape[1])
     path = np.empty((len(spans) * parts + 1, model.layout.dimensions, size))
     path[0] = begin.states

@@ -40,7 +40,12 @@ class Landscape:
     def _parts(self) -> Field:
         return Field.of(self.field)
 
-    @property
+    @cached_property
+    def _direction_of_y(self) -> Array:
+        """Along which it pulls x up."""
+        return np.asarray(np.sign(self._parts.pull[0]))
+
+    @cached_property
     def bistable(self) -> Array:
         """Whether each set has three equilibria, (n,)."""
         return np.asarray(~np.isnan(self.logits[0, :, SADDLE]))
@@ -67,8 +72,7 @@ class Landscape:
     def past_saddle(self, state: Array) -> tuple[Array, Array]:
         """Each logit's distance from the saddle, positive on the side of UPPER. `state` is (2, ..., n)."""
         saddle = self.logits[:, :, SADDLE]
-        direction_of_y = np.sign(self._parts.pull[0])  # along which it pulls x up
-        return state[0] - saddle[0], direction_of_y * (state[1] - saddle[1])
+        return state[0] - saddle[0], self._direction_of_y * (state[1] - saddle[1])
 
     def destination(self, state: Array) -> Array:
         """The slot that each state (2, m) converges to.
@@ -82,7 +86,7 @@ class Landscape:
         slots = np.where(self.bistable, SADDLE, LOWER)  # SADDLE, until a state takes a side
         slots = np.where(np.isinf(state).any(axis=0), NOWHERE, slots)
         waiting = np.flatnonzero(slots == SADDLE)
-        state = state[:, waiting]
+        state = state.take(waiting, axis=1)
         landscape = self.take(waiting)
         for doubling in range(_DOUBLINGS):
             row, column = landscape.past_saddle(state)
