@@ -33,7 +33,8 @@ def main(seed):
     row("`--help`", best_of_three("--help"))
     with tempfile.TemporaryDirectory() as cache:
         row("First `run`, compiling", command("run", "cancer-short-course", NUMBA_CACHE_DIR=cache))
-        command("plan", "adoption-stepping-stone", NUMBA_CACHE_DIR=cache)  # the kernels that all other shapes share
+        shared_kernels = command("plan", "adoption-stepping-stone", NUMBA_CACHE_DIR=cache)
+        row("Then the first `plan` beyond 2x2, compiling what all shapes share", shared_kernels)
         Path(cache, "new.toml").write_text(NEW_MODEL)
         for use in ("first", "second"):
             cost = command("plan", Path(cache, "new.toml"), NUMBA_CACHE_DIR=cache)

@@ -125,8 +125,8 @@ WORK = [
     ("One `game.qre` call", "pygambit `logit_solve_lambda`", path, 1, 1),
     ("Diagram with folds, along T_x", "pygambit `logit_solve_branch`", diagram, "tx", 1),
     ("Diagram with folds, common T", "pygambit `logit_solve_branch`", diagram, "both", 1),
-    ("One trajectory", "heyoka", one_trajectory, None, 1),
-    *((f"Trajectories, batch of {size:,}", "heyoka", trajectories, size, size) for size in (4096, 10**5)),
+    ("One trajectory", "heyoka, scalar and with no checks", one_trajectory, None, 1),
+    *((f"Trajectories, batch of {size:,}", "heyoka", trajectories, size, size) for size in (1, 4096, 10**5)),
     ("A one-game fit", "pygambit `logit_estimate`", one_fit, None, 1),
 ]
 

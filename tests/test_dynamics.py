@@ -70,15 +70,16 @@ def test_a_batch_equals_its_members():
 
 @pytest.mark.parametrize("clock", ["selection", "learning"])
 @pytest.mark.parametrize("samples", [1, 3])
-def test_one_ordinary_run_is_the_batch_of_one_to_the_last_digit(clock, samples):
+def test_one_ordinary_run_is_a_batchs_member_to_the_last_digit(clock, samples):
     generator = np.random.default_rng(5)
     for count in (1, 2, 5):
         start, steps = generator.random(2), generator.uniform(0.2, 3, (count, 3)).tolist()
         options = {"clock": clock, "rate": (0.5, 2), "samples": samples}
         assert ordinary_run(TABLE_2.diagonal.packed(), start, steps, False, (1.0, 1.0), samples, 1e-9)
-        one, batch = TABLE_2.simulate(start, steps, **options), TABLE_2.simulate([start], steps, **options)
-        assert one.times.tolist() == batch.times.tolist()
+        one, lone, batch = (TABLE_2.simulate(given, steps, **options) for given in (start, [start], [start, start]))
+        assert one.times.tolist() == lone.times.tolist() == batch.times.tolist()
         assert one.states.tolist() == batch.states[:, 0].tolist()
+        assert lone.states.tolist() == batch.states[:, :1].tolist()
 
 
 def test_error_falls_with_the_tolerance():

@@ -7,9 +7,9 @@ for, bad input included, is left to `dynamics`, which calls the same kernels one
 import math
 from collections.abc import Callable
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from bifmech.kernels.arrays import Array, Point
 from bifmech.kernels.compiling import compiled
@@ -19,7 +19,7 @@ from bifmech.theory.conversions import fill_field, fill_logits, fill_states
 from bifmech.theory.payoffs import EQ_2
 
 _MOST_SEGMENTS = 10_000  # beyond them, the calls from Python no longer show
-_PAIRS = (tuple, list, np.ndarray)
+_LISTS = (tuple, list)
 _COEFFICIENTS = EQ_2.coefficients
 _ACTIONS = np.array(EQ_2.actions)
 _NO_SEGMENTS, _NO_MARKS, _NO_TERMS = EVENLY
@@ -78,13 +78,16 @@ def _code(tolerance: float) -> tuple[Callable[..., bool], Routines]:
 
 
 def ordinary_run(
-    gains: Array, start: ArrayLike, steps: object, learning: bool, rates: Point, samples: int, tolerance: float
+    gains: Array, start: Any, steps: object, learning: bool, rates: Point, samples: int, tolerance: float
 ) -> tuple[Array, Array] | None:
-    """The times and the states (times, 2), or None if the run is not ordinary."""
-    if not isinstance(start, _PAIRS):
+    """The times and the states, or None if the run is not ordinary. A batch of one start gives a batch."""
+    if isinstance(start, np.ndarray) and start.size == 2:
+        start = start.tolist()  # far quicker to unpack
+    if not isinstance(start, _LISTS):
         return None
+    is_batch = len(start) == 1
     try:
-        x, y = start
+        x, y = start[0] if is_batch else start
         table = np.array(steps, float, order="C")
         count, entries = table.shape
     except (TypeError, ValueError, OverflowError):
@@ -97,5 +100,6 @@ def ordinary_run(
     states = np.empty((1 + segments, 2))
     row_rate, column_rate = rates
     run, routines = _code(tolerance)
-    is_done = run(routines.taylor_steps, gains, x, y, table, learning, row_rate, column_rate, tolerance, times, states)
-    return (times, states) if is_done else None
+    if not run(routines.taylor_steps, gains, x, y, table, learning, row_rate, column_rate, tolerance, times, states):
+        return None
+    return times, (states[:, None] if is_batch else states)
