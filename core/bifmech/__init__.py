@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from bifmech.errors import InputError as InputError
     from bifmech.files.games import read_game as read_game
     from bifmech.kernels.arrays import Numbers as Numbers
+    from bifmech.kernels.arrays import PayoffTable as PayoffTable
     from bifmech.planning.planner import Plan as Plan
     from bifmech.planning.rounding import rounded_up as rounded_up
     from bifmech.populations.game import PopulationGame as PopulationGame
@@ -80,7 +81,7 @@ _HOMES = {
     "studies.runner": ["Runner"],
     "studies.choices": ["Choices"],
     "report.charts": ["draw_branches", "draw_tipping_map", "label_lever", "label_share", "legend_below"],
-    "kernels.arrays": ["Numbers"],
+    "kernels.arrays": ["Numbers", "PayoffTable"],
     "theory.game": ["Game"],
     "populations.game": ["PopulationGame"],
 }

@@ -4,17 +4,27 @@ import re
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple, TypeAlias, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 
-from bifmech import Conditions, Domain, Levels, Lever, Numbers, Outcome, Parameters, Play, PopulationDomain, State
+from bifmech import (
+    Conditions,
+    Domain,
+    Levels,
+    Lever,
+    Numbers,
+    Outcome,
+    Parameters,
+    PayoffTable,
+    Play,
+    PopulationDomain,
+    State,
+)
 
 Special = TypeVar("Special", bound="TwoByTwo")
 
 _PURE_SHARES = ((1, 0), (0, 1))
-
-Table: TypeAlias = Sequence[Sequence[Numbers]]
 
 
 def lever_name(*parts: str) -> str:
@@ -109,7 +119,7 @@ class Economy(Parameters):
 class TwoByTwo(Economy, Domain):
     """Two populations with two actions each, and nothing that drifts: the paper's exact theory applies."""
 
-    def tables(self, level: Levels) -> tuple[Table, Table]:
+    def tables(self, level: Levels) -> tuple[PayoffTable, PayoffTable]:
         """Payoffs are linear in the other population's shares, so those against each pure action make the tables."""
         against = [self.payoffs_in(Situation(level, (pure, pure))) for pure in _PURE_SHARES]
         row = list(zip(*(of_row for of_row, _ in against), strict=True))

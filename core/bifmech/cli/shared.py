@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 MOST_ROWS = 60  # of a table that is printed
 _MOST_COLUMNS = 14  # a wider table with few rows is turned on its side
 _WIDEST = 100  # letters of a paragraph
-_SOON = 0.05  # seconds
+_SOON = 0.05  # seconds, by which an object that is being freed is gone
 FILE = click.Path(path_type=Path)
 
 plugin_option = click.option(
@@ -90,7 +90,8 @@ def print_table(table: "Table") -> None:
     from bifmech.report.parts import shown
 
     if table.on_page and 0 < len(table.rows) <= MOST_ROWS:
-        lines = [list(table.columns), *([shown(cell) for cell in row] for row in table.rows)]
+        lines = [list(table.columns)]
+        lines += [list(map(shown, row)) for row in table.rows]
         if len(table.columns) > max(_MOST_COLUMNS, len(lines)):
             lines = [list(column) for column in zip(*lines, strict=True)]
         headings, *rows = lines

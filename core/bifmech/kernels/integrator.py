@@ -36,15 +36,17 @@ class Cuts(NamedTuple):
     """How segments are cut into pieces, where some coefficients vary within them.
 
     `segment` (pieces,) has each piece's own, and `keep` (pieces,) marks those whose end is wanted. `terms` (pieces,
-    rows, n) has the TERMS terms of each varying coefficient in turn.
+    rows, n) has the TERMS terms of each coefficient that `varies`, in turn.
     """
 
     segment: Array
     keep: Array
     terms: Array
+    varies: tuple[bool, ...]
 
 
-EVENLY = Cuts(np.empty(0, np.intp), np.empty(0, np.bool_), np.empty((0, 0, 1)))  # as many pieces to each, all wanted
+# Nothing varies, each segment has as many pieces, and all are wanted.
+EVENLY = Cuts(segment=np.empty(0, np.intp), keep=np.empty(0, np.bool_), terms=np.empty((0, 0, 1)), varies=())
 
 
 @inlined
@@ -152,34 +154,31 @@ def prepared(record: Record, varies: tuple[bool, ...], tolerance: float) -> tupl
     return routines(record, varies, order), np.array(record.actions, dtype=np.intp)
 
 
+def _fits(record: Record, start: Array, field: Array, pieces: int, cuts: Cuts) -> bool:
+    steady, segments, _ = field.shape
+    varying = sum(cuts.varies)
+    if len(start) != record.dimensions or steady + varying != record.coefficients:
+        return False
+    if cuts is not EVENLY:
+        return len(cuts.segment) == pieces and cuts.terms.shape[1] == TERMS * varying
+    return pieces % segments == 0 if segments else pieces == 0
+
+
 def integrate(
-    record: Record,
-    start: Array,
-    field: Array,
-    durations: Array,
-    tolerance: float = TOLERANCE,
-    cuts: Cuts = EVENLY,
-    varies: tuple[bool, ...] = (),
+    record: Record, start: Array, field: Array, durations: Array, tolerance: float = TOLERANCE, cuts: Cuts = EVENLY
 ) -> Array:
     """States (pieces, d, n) at the end of each piece that is wanted.
 
     `start` is (d, n), and `durations` (pieces, n). `field` (coefficients, segments, n) has the coefficients that are
-    steady within a segment, which are all but those that `varies` marks. Any n may be 1.
+    steady within a segment, and `cuts` has any others. Any n may be 1.
     """
-    steady, segments, members = field.shape
-    pieces = len(durations)
-    varying = sum(varies)
-    is_even = cuts is EVENLY
-    fits = len(start) == record.dimensions and steady + varying == record.coefficients
-    fits &= cuts.terms.shape[1] == TERMS * varying
-    fits &= (not pieces or (segments > 0 and pieces % segments == 0)) if is_even else len(cuts.segment) == pieces
-    if not fits:  # kernels do not check their indices
+    if not _fits(record, start, field, len(durations), cuts):  # kernels do not check their indices
         raise ValueError(f"shapes {start.shape}, {field.shape} and {durations.shape} do not fit the record")
-    code, actions = prepared(record, varies, tolerance)
-    kept = pieces if is_even else np.count_nonzero(cuts.keep)
-    sizes = (start.shape[1], members, durations.shape[1], cuts.terms.shape[2])
+    code, actions = prepared(record, cuts.varies, tolerance)
+    kept = len(durations) if cuts is EVENLY else np.count_nonzero(cuts.keep)
+    sizes = (start.shape[1], field.shape[2], durations.shape[1], cuts.terms.shape[2])
     out = np.empty((kept, record.dimensions, 0 if 0 in sizes else max(sizes)))
-    run = (plain(start), plain(field), plain(durations), *cuts, tolerance, out)
+    run = (plain(start), plain(field), plain(durations), cuts.segment, cuts.keep, cuts.terms, tolerance, out)
     outcome = integrate_in_kernel(code.taylor_steps, code.slopes, STIFF_STEPS.address or 0, actions, *run)
     if outcome == _NEEDS_STIFF:  # once in a process, and many never need them
         STIFF_STEPS.compile()

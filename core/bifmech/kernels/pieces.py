@@ -31,17 +31,17 @@ class Pieces(NamedTuple):
     field: Array
     durations: Array
     cuts: Cuts
-    varies: tuple[bool, ...]
 
     def follow(self, record: Record, start: Array, tolerance: float = TOLERANCE) -> Array:
-        return integrate(record, start, self.field, self.durations, tolerance, self.cuts, self.varies)
+        return integrate(record, start, self.field, self.durations, tolerance, self.cuts)
 
     def repeated(self, copies: int) -> "Pieces":
         """So many times over, keeping only the very end."""
         durations = np.tile(self.durations, (copies, 1))
         is_last = np.arange(len(durations)) == len(durations) - 1
-        cuts = Cuts(np.tile(self.cuts.segment, copies), is_last, np.tile(self.cuts.terms, (copies, 1, 1)))
-        return Pieces(self.field, durations, cuts, self.varies)
+        segment = np.tile(self.cuts.segment, copies)
+        terms = np.tile(self.cuts.terms, (copies, 1, 1))
+        return Pieces(self.field, durations, Cuts(segment, is_last, terms, self.cuts.varies))
 
 
 def relative_error(pieces: Array, spans: Array) -> Array:
@@ -113,7 +113,7 @@ def _in_order(fitted: Sequence[_Fitted], steady: Array, varies: tuple[bool, ...]
     """The good pieces, with the `steady` coefficients (coefficients, segments, n) of their segments."""
     if len(fitted) == 1:
         (whole,) = fitted
-        return Pieces(steady, whole.spans, Cuts(whole.segment, whole.good, whole.terms), varies)
+        return Pieces(steady, whole.spans, Cuts(whole.segment, whole.good, whole.terms, varies))
     segment = np.concatenate([one.segment[one.good] for one in fitted])
     order = np.lexsort((np.concatenate([one.begin[one.good] for one in fitted]), segment))
     terms = np.empty((len(order), *fitted[0].terms.shape[1:]))
@@ -122,4 +122,4 @@ def _in_order(fitted: Sequence[_Fitted], steady: Array, varies: tuple[bool, ...]
         terms[own] = one.terms[one.good]
     spans = np.concatenate([one.spans[one.good] for one in fitted])
     ends_segment = np.diff(segment[order], append=-1) != 0
-    return Pieces(steady, spans[order], Cuts(segment[order], ends_segment, terms), varies)
+    return Pieces(steady, spans[order], Cuts(segment[order], ends_segment, terms, varies))

@@ -56,7 +56,7 @@ class Schedules(Pulses, Family[Timetable]):
     def __init__(self, problem: Problem, *, at_once: bool = False) -> None:
         super().__init__(problem, at_once=at_once)
         self.parts = len(self.moves)
-        self.is_plain = not (self.period.any() or self.has_lead.any()) and problem.settings.objective != "money"
+        self.is_plain = not (self.longest_period or self.has_lead.any()) and problem.settings.objective != "money"
 
     def stated(self, genes: Array) -> Schedule:
         return to_schedule(self.courses(genes[:, None]), self.problem.levers)
@@ -66,7 +66,7 @@ class Schedules(Pulses, Family[Timetable]):
 
     def seeds(self, supports: Array, count: int, judge: Judge, generator: Generator) -> Population:
         """Scatter pulses over ever longer windows of time, until some work or the horizon is reached."""
-        period = self.period.max()
+        period = self.longest_period
         window = _FIRST_WINDOW * self.problem.model.pace + _FIRST_PERIODS * period
         while True:
             weakest = self._weakest_levels(min(window, self.horizon / 2), supports, judge)
@@ -159,7 +159,7 @@ class Schedules(Pulses, Family[Timetable]):
         length[to_full] *= level[to_full].clip(0, 1)  # for the same effort
         level[to_full] = 1
         start[dice > 1 - _SNAP_TO_START] = 0
-        if self.period.any():
+        if self.longest_period:
             period = np.where(self.period > 0, self.period, np.nan)[:, None, None]
             for times in (start, length, lead):
                 snapped = (generator.random(times.shape) < _SNAP_TO_PERIOD) & (period > 0)

@@ -88,7 +88,9 @@ def _covered(time: float, start: float, end: float, period: float) -> float:
         return 1.0 if start <= time < end else 0.0
     opening = math.floor(time / period)  # in periods
     part = min(end / period, opening + 1) - max(start / period, opening)
-    return 1.0 if part > 1 - SLIVER else 0.0 if part < SLIVER else part
+    if part > 1 - SLIVER:
+        return 1.0
+    return 0.0 if part < SLIVER else part
 
 
 @in_place

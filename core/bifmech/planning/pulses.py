@@ -89,6 +89,7 @@ class Pulses:
     Attributes:
         moves: One for each pulse.
         period: (pulses,): the level changes only at multiples of it; 0 for any time.
+        longest_period: Of those; 0 if every level may change at any time.
         delayed: (pulses,): whether the lever reaches the game with a lag.
         has_lead: (pulses,): whether the pulse may open at full strength.
         by_ratio: The places in the genes of the levels and lengths, which evolve by ratios.
@@ -102,7 +103,7 @@ class Pulses:
         self.moves = moves_of(problem)
         owners = [problem.controls[move.control] for move in self.moves]
         self.period = np.array([control.period for control in owners])
-        self._longest_period = float(self.period.max(initial=0))
+        self.longest_period = float(self.period.max(initial=0))
         self.delayed = np.array([control.lever.lags for control in owners])
         # A loading dose helps a delayed lever. Under welfare, a level may be worth keeping after a hard push.
         self.has_lead = self.delayed | (problem.settings.objective == "welfare")
@@ -130,7 +131,7 @@ class Pulses:
         level, start, length, lead = self.split(genes)
         supports = np.ascontiguousarray(supports)
         fit_to_islands(level, length, supports, exploring)
-        fit_to_time(start, length, lead, supports, self.has_lead, self.latest, self.at_once, self._longest_period)
+        fit_to_time(start, length, lead, supports, self.has_lead, self.latest, self.at_once, self.longest_period)
         return genes
 
     def courses(self, genes: Array, *, rounded: bool = True) -> Timetable:
@@ -141,7 +142,7 @@ class Pulses:
         pulse = Pulse(level, start, length, lead)
         active = np.flatnonzero(length.any(axis=1))
         span = pulse.end.max(axis=0)
-        at_any_time = not self._longest_period
+        at_any_time = not self.longest_period
 
         knots = self._knots(pulse, active)
         if at_any_time:
@@ -176,8 +177,9 @@ class Pulses:
         push = np.zeros((len(self.problem.controls), len(knots) - 1, knots.shape[1]))
         for index in active:
             move = self.moves[index]
-            own = (part[index] for part in pulse)
-            add_pulse(*own, float(move.room), float(self.period[index]), knots, push[move.control])
+            own = Pulse._make(part[index] for part in pulse)
+            period = float(self.period[index])
+            add_pulse(own.level, own.start, own.length, own.lead, float(move.room), period, knots, push[move.control])
         return push
 
 

@@ -157,9 +157,12 @@ class _Search(Generic[Batch]):
         """A large model's candidates go in batches, which bounds the memory. Each batch also has fewer segments."""
         size_each = self.family.parts * self.family.problem.model.layout.dimensions
         at_once = max(_SIZE_AT_ONCE // size_each, _SEEDS)
-        batches = [slice(first, first + at_once) for first in range(0, len(to_beat), at_once)]
-        judged = [self.assess(self.family.courses(genes[:, one], rounded=rounded), to_beat[one]) for one in batches]
-        violation, cost = judged[0] if len(judged) == 1 else np.hstack(judged)
+        violation = np.empty(len(to_beat))
+        cost = np.empty(len(to_beat))
+        for first in range(0, len(to_beat), at_once):
+            batch = slice(first, first + at_once)
+            courses = self.family.courses(genes[:, batch], rounded=rounded)
+            violation[batch], cost[batch] = self.assess(courses, to_beat[batch])
         return violation, cost
 
     def race(self, population: Population, supports: Array, protected: int) -> Population:

@@ -180,9 +180,10 @@ class Tables:
                 f"{MAX_OPERATIONS // 3:,} (two players with 44 actions each); use fewer actions"
             )
         recorder = Recorder(self.layout.actions)
+        shares = recorder.shares
         drives, decays = [], []
         for own, (gaps, used) in enumerate(self._terms):
-            others = [recorder.shares[owner] for owner in self._others(own)]
+            others = [shares[owner] for owner in self._others(own)]
             drives += [_recorded_mean(recorder, gap, used, others) for gap in gaps]
         for gaps in self._gaps:
             decays += [Symbol(recorder, recorder.place(0.0))] * len(gaps)

@@ -9,7 +9,7 @@ import numpy as np
 
 from bifmech.domain.lever import Lever
 from bifmech.errors import InputError
-from bifmech.kernels.arrays import Array, Numbers, check_size
+from bifmech.kernels.arrays import Array, Numbers, check_size, each_members
 from bifmech.kernels.integrator import integrate
 from bifmech.simulation.conditions import Condition
 from bifmech.simulation.curves import node_places
@@ -150,7 +150,6 @@ class _Stepper:
     def __init__(self, model: Model, rules: Rules, size: int) -> None:
         self.model = model
         self.now = Snapshot(np.broadcast_to(model.start, (len(model.start), size)), [0.0] * len(model.levers))
-        self.members = np.arange(size)
         # Under constant conditions, the equations depend only on which clauses are on, and are worth keeping.
         clauses = rules.push.shape[1]
         self.fields = None
@@ -158,8 +157,7 @@ class _Stepper:
             self.bits = 2 ** np.arange(clauses)
             patterns = (np.arange(2**clauses)[:, None] & self.bits > 0)[:, :, None].repeat(size, axis=2)
             push = np.stack([rules.pushes(is_on) for is_on in patterns], axis=1)
-            self.record, fields = model.equations(model.levels(push), 0.0, push[0])
-            self.fields = fields.reshape(len(fields), -1)  # each pattern's members in turn
+            self.record, self.fields = model.equations(model.levels(push), 0.0, push[0])
 
     def advance(self, knots: Array, is_on: Array, push: Array, parts: int) -> tuple[Array, Array]:
         """Between two knots (2, n), with these clauses on, which give this push (levers, n).
@@ -171,7 +169,8 @@ class _Stepper:
             done = run(self.model, Timetable(knots, push[:, None]), parts=parts, washout=False, start=self.now)
             self.now = done.final
             return done.path_time, done.coordinates
-        field = self.fields.take(self.bits @ is_on * len(self.members) + self.members, axis=1)[:, None]
+        pattern = self.bits @ is_on
+        field = each_members(self.fields, pattern[None])
         times = knots[0, :1] + (knots[1, :1] - knots[0, :1]) * node_places(parts)[:, None]
         path = integrate(self.record, self.now.states, field, times[1:] - times[:-1], self.model.tolerance)
         path = np.concatenate([self.now.states[None], path])

@@ -125,13 +125,9 @@ def _onto_orbit(model: Model, push: Array, start: Snapshot) -> Array:
     acting = exposures(model.levers, table, start.acting)
     pieces = varying_pieces(model, table, acting, np.arange(len(table.knots) - 1))
     length = table.knots[-1, 0]
-    cycles = int(
-        np.clip(
-            np.ceil(4 * model.pace / length),
-            1,
-            max(1, _MOST_VALUES // max(pieces.cuts.terms.size, pieces.durations.size)),
-        )
-    )
+    values_each = max(pieces.cuts.terms.size, pieces.durations.size)
+    affordable = max(_MOST_VALUES // values_each, 1)
+    cycles = int(np.clip(np.ceil(4 * model.pace / length), 1, affordable))
     many = pieces.repeated(cycles)
     settled = _SETTLED * min(1.0, cycles * length / model.pace)
     states = start.states

@@ -223,8 +223,7 @@ class Problem:
         """By what share levers' `totals` overspend a budget of effort and their own limits."""
         excess = overspend(self.weights @ totals, self.effort_budget)
         for lever, total in zip(self.levers, totals, strict=True):
-            if lever.max_total is not None:
-                excess += overspend(total, lever.max_total)
+            excess += overspend(total, lever.max_total)
         return excess
 
     @cached_property

@@ -15,14 +15,18 @@ def _count_changes(knots: Array, push: Array, counts: Array) -> None:
     """Empty segments are passed over. A schedule with no other has the levels of its first."""
     levers, segments, _ = push.shape
     for member in range(len(counts)):
-        last = -1
+        last = 0
+        has_begun = False
         for segment in range(segments):
-            if knots[segment + 1, member] > knots[segment, member]:
-                for lever in range(levers if last >= 0 else 0):
+            if not knots[segment + 1, member] > knots[segment, member]:
+                continue
+            if has_begun:
+                for lever in range(levers):
                     counts[member] += push[lever, segment, member] != push[lever, last, member]
-                last = segment
+            last = segment
+            has_begun = True
         for lever in range(levers):
-            counts[member] += push[lever, max(last, 0), member] != 0
+            counts[member] += push[lever, last, member] != 0
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,9 @@ _MOST_SEGMENTS = 10_000  # beyond them, the calls from Python no longer show
 _LISTS = (tuple, list)
 _COEFFICIENTS = EQ_2.coefficients
 _ACTIONS = np.array(EQ_2.actions)
-_NO_SEGMENTS, _NO_MARKS, _NO_TERMS = EVENLY
+_NO_SEGMENTS = EVENLY.segment
+_NO_MARKS = EVENLY.keep
+_NO_TERMS = EVENLY.terms
 _SIGNATURE = "(intp, f8[:, ::1], f8, f8, f8[:, ::1], boolean, f8, f8, f8, f8[::1], f8[:, ::1])"
 
 

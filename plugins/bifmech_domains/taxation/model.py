@@ -6,8 +6,8 @@ from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
 import numpy as np
 from pydantic import BeforeValidator, ValidationInfo, model_validator
 
-from bifmech import InputError, Levels, Lever, Numbers, Words, parameter
-from bifmech_domains.economy import AnyShape, Economy, Learner, Situation, Table, TwoByTwo, lever_name, tax_lever
+from bifmech import InputError, Levels, Lever, Numbers, PayoffTable, Words, parameter
+from bifmech_domains.economy import AnyShape, Economy, Learner, Situation, TwoByTwo, lever_name, tax_lever
 from bifmech_domains.links import Link, Links, action_counts, check_same_size, linked_payoffs
 from bifmech_domains.tables import Matrix, check_names, one_for_each, weighted
 from bifmech_domains.welfare import NOISE, Noise, other_reading, party_names, taste
@@ -195,7 +195,7 @@ class TaxModel(Economy):
 class TwoSectors(TaxModel, TwoByTwo):
     """The paper's case."""
 
-    def tables(self, level: Levels) -> tuple[Table, Table]:
+    def tables(self, level: Levels) -> tuple[PayoffTable, PayoffTable]:
         """Taxes change no payoff before tax, so tables that are given as such serve as they are."""
         return (self.row, self.column) if self.row and self.column else super().tables(level)
 

@@ -16,7 +16,7 @@ from bifmech.studies.calibration.simulator import Simulator, Values
 from bifmech.studies.calibration.unknowns import Kind, Unknown
 
 _STEP = 1e-6  # of a range, for derivatives
-HOPELESS = 1e12  # the residual of a set that cannot be run; its square is still far from overflowing
+_HOPELESS = 1e12  # the residual of a set that cannot be run; its square is still far from overflowing
 
 
 def count_dimensions(unknowns: Sequence[Unknown], series: int) -> int:
@@ -87,7 +87,7 @@ class Misfit:
         parts = zip(self.points, self.at_points(sets), self.noises, strict=True)
         with np.errstate(all="ignore"):
             residuals = np.hstack([points.residuals(predicted, noise) for points, predicted, noise in parts])
-        return np.asarray(np.where(np.abs(residuals) < HOPELESS, residuals, HOPELESS))
+        return np.asarray(np.where(np.abs(residuals) < _HOPELESS, residuals, _HOPELESS))
 
     def deviance(self, sets: Array) -> Array:
         return np.asarray((self.residuals(sets) ** 2).sum(axis=1))

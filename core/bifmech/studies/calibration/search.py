@@ -8,7 +8,7 @@ from scipy.optimize import least_squares
 
 from bifmech.errors import InputError
 from bifmech.kernels.arrays import Array
-from bifmech.studies.calibration.misfit import HOPELESS, Misfit
+from bifmech.studies.calibration.misfit import Misfit
 from bifmech.studies.calibration.unknowns import Kind
 
 _SCREENED = 512  # starts; each costs a run, where a step of descent costs one for each unknown
@@ -83,9 +83,8 @@ def _starts(misfit: Misfit, generator: np.random.Generator) -> Array:
     sets = np.empty((count, misfit.dimensions))
     for one, slots in zip(misfit.unknowns, misfit.slots, strict=True):
         sets[:, slots] = 0.5 if one.kind is Kind.CORRECTION else generator.random((count, 1))
-    deviances = misfit.deviance(sets)
-    sets = sets[np.argsort(deviances, kind="stable")]
-    if deviances.min() >= HOPELESS**2 and not np.isfinite(np.hstack(misfit.at_points(sets[:1]))).all():
+    sets = sets[np.argsort(misfit.deviance(sets), kind="stable")]
+    if not np.isfinite(np.hstack(misfit.at_points(sets[:1]))).all():
         misfit.simulator.read(misfit.values(sets[:1]))  # raises the reason, if there is one
         raise InputError("has bounds within which the model gives no numbers; change them", "calibrate.estimate")
     return sets

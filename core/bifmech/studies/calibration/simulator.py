@@ -26,7 +26,7 @@ from bifmech.studies.calibration.unknowns import Kind, Unknown, by_address
 
 Values: TypeAlias = Mapping[str, Array]  # by unknown, one for each member
 
-_TOLERANCE = 1e-7  # of a step of the integrator: far finer than any measurement, and twice as fast as the usual
+_TOLERANCE = 1e-7  # of a step of the integrator: far finer than any measurement, and quicker than the usual
 _AGREEMENT = 1e-4  # between a batch and a member alone, which follow drift and doses in different pieces
 _PROBES = 3  # sets on which that is checked
 _MOST_STATES = 1_000_000  # in the paths of one batch, to bound memory
@@ -75,6 +75,7 @@ class Simulator:
         self.table = replace(table, knots=np.minimum(table.knots, self.times[-1])).with_times(self.times)
         model = Model(scenario.domain, self.shape.layout.state(self.shape.some_states(1)), None, self.horizon)
         self.gauges = [Gauge.named(name, model) for name in settings.observe]
+        self._worded = worded_as(scenario.domain, scenario.domain)
         self._first_batch: Model | None = None
         self.takes_arrays = self._batch_agrees()
         is_open = isinstance(scenario.document.start, str) and np.isnan(known_start(model.domain, self.shape, 1)).any()
@@ -94,7 +95,7 @@ class Simulator:
         return False
 
     def _batch(self, values: Values) -> Model:
-        domain = worded_as(self.scenario.domain, self.scenario.domain)
+        domain = self._worded
         for one in self.unknowns:
             for target in one.targets if one.kind is Kind.PARAMETER else ():
                 address = self.scenario.addresses[target]
